@@ -1,0 +1,1 @@
+"""Learning control for underactuated robots."""

@@ -1,0 +1,1 @@
+"""The learning agents, the baselines and their policy files."""

@@ -1,0 +1,1 @@
+"""Writing, reading, analysing and replaying bags."""

@@ -1,0 +1,19 @@
+"""The two ways in which a job ends badly, each with its exit status."""
+
+
+class CvrlError(Exception):
+    """A problem that users see as one message, with no traceback."""
+
+    exit_status: int
+
+
+class JobFailed(CvrlError):
+    """The input was fine but the job did not succeed: a fault, a divergence, a missed threshold."""
+
+    exit_status = 1
+
+
+class BadInput(CvrlError, ValueError):
+    """The message names the file or option, the field and the fix."""
+
+    exit_status = 2

@@ -1,0 +1,1 @@
+"""The wire protocol, the serial plant and the virtual board."""

@@ -1,0 +1,1 @@
+"""A run's settings, folder and tables."""

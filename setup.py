@@ -1,0 +1,76 @@
+"""Builds the package for both colcon and pip."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE = 'cvrl_ros'
+SHARED_FOLDERS = ('launch', 'config', 'urdf', 'firmware', 'firmware/cvrl_board')
+
+setup(
+    name=PACKAGE,
+    version='0.1.0',
+    description='Complex-valued Q-learning and reservoir DQN for underactuated robots, on ROS 2',
+    license='Apache-2.0',
+    python_requires='>=3.11',
+    packages=find_packages(include=[PACKAGE, f'{PACKAGE}.*']),
+    package_data={PACKAGE: ['py.typed'], f'{PACKAGE}.reports': ['templates/*']},
+    data_files=[
+        ('share/ament_index/resource_index/packages', [f'resource/{PACKAGE}']),
+        (f'share/{PACKAGE}', ['package.xml']),
+        *((f'share/{PACKAGE}/{folder}', glob(f'{folder}/*.*')) for folder in SHARED_FOLDERS),
+    ],
+    zip_safe=False,
+    install_requires=[
+        'cobs>=1.2',
+        'jinja2>=3.1',
+        'matplotlib>=3.6',
+        'mcap>=1.2',
+        'numba>=0.60',
+        'numpy>=1.26',
+        'pydantic>=2.7',
+        'pyserial>=3.5',
+        'pyyaml>=6',
+        'rich>=13',
+        'rosbags>=0.11',
+        'scipy>=1.11',
+        'typer>=0.16',
+        'xacro>=2',
+    ],
+    extras_require={
+        # A third party's build of ROS 2 for x86-64 Linux, so the versions are exact.
+        'standalone': [
+            'ros-jazzy-diagnostic-msgs==5.3.6',
+            'ros-jazzy-rclpy==7.1.6',
+            'ros-jazzy-rmw-fastrtps-cpp==8.4.3',
+            'ros-jazzy-sensor-msgs==5.3.6',
+            'ros-jazzy-std-msgs==5.3.6',
+            'ros-jazzy-std-srvs==5.3.6',
+        ],
+        'dqn': ['torch>=2.4'],
+        'test': [
+            'gymnasium',
+            'hypothesis',
+            'import-linter',
+            'mujoco',
+            'mypy',
+            'pytest',
+            'reservoirpy',
+            'ruff',
+            'types-pyserial',
+            'types-PyYAML',
+        ],
+        'bench': ['gymnax', 'stable-baselines3'],
+    },
+    entry_points={
+        'console_scripts': [
+            'cvrl = cvrl_ros.cli.main:main',
+            'simulator = cvrl_ros.nodes.executables:simulator',
+            'acrobot_driver = cvrl_ros.nodes.executables:acrobot_driver',
+            'cartpole_driver = cvrl_ros.nodes.executables:cartpole_driver',
+            'qdot_agent = cvrl_ros.nodes.executables:qdot_agent',
+            'reservoir_dqn_agent = cvrl_ros.nodes.executables:reservoir_dqn_agent',
+            'recorder = cvrl_ros.nodes.executables:recorder',
+        ],
+    },
+)
