@@ -25,7 +25,8 @@ setup(
         'cobs>=1.2',
         'jinja2>=3.1',
         'matplotlib>=3.6',
-        'mcap>=1.2',
+        'lz4',
+        'mcap>=1.5',
         'numba>=0.60',
         'numpy>=1.26',
         'pydantic>=2.7',
@@ -36,6 +37,7 @@ setup(
         'scipy>=1.11',
         'typer>=0.16',
         'xacro>=2',
+        'zstandard',
     ],
     extras_require={
         # A third party's build of ROS 2 for x86-64 Linux, so the versions are exact.

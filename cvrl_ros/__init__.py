@@ -1,1 +1,27 @@
-"""Learning control for underactuated robots."""
+"""Learning control for underactuated robots. Importing this loads neither rclpy nor torch."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cvrl_ros.agents.policy import Policy
+    from cvrl_ros.rigs.schema import Rig
+
+__all__ = ['load_policy', 'load_rig']
+__version__ = '0.1.0'
+
+
+def load_rig(rig: str | os.PathLike[str]) -> Rig:
+    """Read and check a rig, given its file or its name in `config/`."""
+    from cvrl_ros.rigs.loading import read_rig
+
+    return read_rig(rig)
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    """Read and check a policy file. No code in it is ever run."""
+    from cvrl_ros.agents.policy_file import read_policy
+
+    return read_policy(path)

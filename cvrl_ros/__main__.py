@@ -1,0 +1,3 @@
+from cvrl_ros.cli.main import main
+
+main()

@@ -1,0 +1,53 @@
+"""How this package compiles its hot loops."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+Function = TypeVar('Function', bound=Callable[..., Any])
+
+
+@cache
+def _cache_folder() -> str:
+    """Numba misses edits to a kernel that another file calls, so the folder's name covers all of them."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob('**/*.py')))
+    digest = hashlib.sha256(b''.join(text for text in sources if b'from cvrl_ros.compiled import' in text))
+    user_cache = Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache')
+    return str(Path(numba.config.CACHE_DIR or user_cache / 'cvrl_ros') / digest.hexdigest()[:16])
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    folder, users_folder = _cache_folder(), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder
+    try:
+        # Kernels allocate nothing, so reference counting, which costs more than their arithmetic, is off.
+        decorate = numba.njit(cache=True, nogil=True, error_model='numpy', no_cfunc_wrapper=True, _nrt=False, **options)
+        return cast(Function, decorate(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def kernel(function: Function) -> Function:
+    """Compile without fast-math, so that a lane's result is the same alone and beside others."""
+    return _compile(function)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that becomes part of its caller, whose loop can then be vectorised."""
+    return _compile(function, forceinline=True)
+
+
+@intrinsic
+def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once. Asking for it by name rounds alike in vector and scalar code."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return numba.float64(numba.float64, numba.float64, numba.float64), generate

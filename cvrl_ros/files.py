@@ -1,0 +1,35 @@
+"""Reading files within a size limit, and writing them whole or not at all."""
+
+import os
+from pathlib import Path
+
+from cvrl_ros.errors import BadInput, JobFailed
+
+
+def read_limited(path: Path, limit_mb: int, what: str) -> bytes:
+    limit = limit_mb * 2**20
+    try:
+        with path.open('rb') as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise BadInput(f'{path}: cannot read this {what}: {error.strerror}. Check the path.') from error
+    if len(content) > limit:
+        raise BadInput(f'{path}: a {what} is at most {limit_mb} MB. Check that this is the right file.')
+    return content
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, even after a crash or with a full disk."""
+    draft = path.with_name(f'.{path.name}.{os.getpid()}.tmp')
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open('wb') as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise JobFailed(f'{path}: cannot write: {error.strerror}.') from error

@@ -1,0 +1,51 @@
+"""The rig file of a cart with one or two poles."""
+
+import math
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from cvrl_ros.rigs.joints import Cart, Pole, Positive
+from cvrl_ros.rigs.schema import Goal, Rig
+from cvrl_ros.validation import Schema
+
+
+class CartPoleJoints(Schema):
+    cart: Cart
+    short_pole: Pole
+    long_pole: Pole | None = None
+
+
+class BalanceGoal(Goal):
+    """The episode succeeds if everything stays within these bounds for `max_steps`."""
+
+    cart_position: Positive
+    pole_angle: Annotated[float, Field(gt=0, le=math.pi / 2)]
+
+
+class CartPoleRig(Rig):
+    driven_joint: ClassVar[int] = 0
+
+    kind: Literal['cartpole']
+    joints: CartPoleJoints
+    goal: BalanceGoal
+
+    @property
+    def poles(self) -> list[Pole]:
+        return [joint for joint in self.joint_list if isinstance(joint, Pole)]
+
+    @property
+    def braking_deceleration(self) -> float:
+        """Four fifths of what full force gives: swinging poles push back."""
+        return 0.8 * self.max_effort / sum(joint.mass for joint in self.joint_list)
+
+    def lightest_inertias(self) -> list[float]:
+        cart = self.joints.cart.mass
+        poles = [p.inertia + p.centre_of_mass**2 * p.mass * cart / (p.mass + cart) for p in self.poles]
+        return [cart, *poles]
+
+    @model_validator(mode='after')
+    def _check_start(self) -> Self:
+        if self.start_spread + self.variation.start >= min(self.goal.pole_angle, self.goal.cart_position):
+            raise ValueError('start_spread: with its variation, keep it below goal.pole_angle and goal.cart_position')
+        return self

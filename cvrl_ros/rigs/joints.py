@@ -1,0 +1,88 @@
+"""What a rig file says about one joint and the body that it moves. Units are SI."""
+
+import math
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from cvrl_ros.validation import Schema
+
+# No real rig comes near these bounds; inside them the arithmetic cannot overflow.
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+NonNegative = Annotated[float, Field(ge=0, le=1e6)]
+Signed = Annotated[float, Field(ge=-1e6, le=1e6)]
+
+
+def _check_sign(sign: int) -> int:
+    if sign not in (1, -1):
+        raise ValueError(f'should be 1 or -1, not {sign}')
+    return sign
+
+
+Sign = Annotated[int, AfterValidator(_check_sign)]
+
+
+class Encoder(Schema):
+    counts_per_turn: Annotated[int, Field(ge=4, le=2**24)] | None = None
+    """After quadrature decoding. Left out, the simulated encoder is exact."""
+    sign: Sign = 1
+    gear_ratio: Positive = 1.0
+    """Encoder turns for each turn of the joint, or of the cart's pulley."""
+    noise: NonNegative = 0.0
+    """Standard deviation of a simulated reading."""
+
+
+class Limit(Schema):
+    position: Positive | None = None
+    speed: Positive | None = None
+
+
+class Joint(Schema):
+    mass: Positive
+    viscous_friction: NonNegative = 0.0
+    coulomb_friction: NonNegative = 0.0
+    encoder: Encoder = Field(default_factory=Encoder)
+    soft_limit: Limit = Field(default_factory=Limit)
+    hard_limit: Limit = Field(default_factory=Limit)
+
+    @property
+    def travel_per_turn(self) -> float:
+        return 2 * math.pi
+
+    @property
+    def resolution(self) -> float:
+        """The joint's motion for one count; 0 for an exact encoder."""
+        counts = self.encoder.counts_per_turn
+        return self.travel_per_turn / (counts * self.encoder.gear_ratio) if counts else 0.0
+
+    @model_validator(mode='after')
+    def _check_limits(self) -> Self:
+        for name in Limit.model_fields:
+            soft, hard = getattr(self.soft_limit, name), getattr(self.hard_limit, name)
+            if hard is not None and (soft is None or soft >= hard):
+                raise ValueError(f'set soft_limit.{name} below hard_limit.{name} ({hard:g}), to leave room to brake')
+        return self
+
+
+class Cart(Joint):
+    pulley_circumference: Positive = 1.0
+
+    @property
+    def travel_per_turn(self) -> float:
+        return self.pulley_circumference
+
+
+class Pole(Joint):
+    length: Positive
+    centre_of_mass: NonNegative
+    """From the joint, along the link."""
+    inertia: Positive
+    """About the centre of mass."""
+
+
+class Link(Pole):
+    rotor_inertia: NonNegative = 0.0
+    rotor_gear_ratio: Signed = 1.0
+    """Rotor turns for each turn of the joint; negative if the rotor turns the other way."""
+    speed_clamp: Positive | None = None
+    """The simulator cuts the speed to this after each integration step, as the paper does."""

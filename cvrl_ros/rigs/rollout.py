@@ -1,0 +1,68 @@
+"""Open-loop trajectories of the bare dynamics, for any number of lanes."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cvrl_ros.compiled import kernel
+from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.dynamics import BODIES, LANES, draw_physics, new_blocks, rk4_step
+from cvrl_ros.rigs.model import pack_model
+from cvrl_ros.rigs.schema import Rig
+
+_model_of = lru_cache(maxsize=16)(pack_model)
+
+
+@kernel
+def _roll(models: Any, blocks: Any, starts: Any, efforts: Any, dt: float, states: Any) -> None:
+    model, bodies = models[0], blocks[0]
+    joints = model.joints
+    for lane in range(min(LANES, len(starts))):
+        draw_physics(model, bodies, lane)
+    for first in range(0, len(starts), LANES):
+        lanes = min(LANES, len(starts) - first)
+        for j in range(joints):
+            for i in range(lanes):
+                bodies.position[j, i], bodies.velocity[j, i] = (
+                    starts[first + i, j],
+                    starts[first + i, joints + j],
+                )
+        for step in range(states.shape[1]):
+            if step > 0:
+                for j in range(joints):
+                    for i in range(lanes):
+                        bodies.effort[j, i] = efforts[first + i, step - 1, j]
+                rk4_step(model, bodies, lanes, dt)
+            for j in range(joints):
+                for i in range(lanes):
+                    states[first + i, step, j] = bodies.position[j, i]
+                    states[first + i, step, joints + j] = bodies.velocity[j, i]
+
+
+def rollout(rig: Rig, state: ArrayLike, efforts: ArrayLike, dt: float) -> NDArray[np.float64]:
+    starts, pushes = np.asarray(state, np.float64), np.asarray(efforts, np.float64)
+    joints = len(rig.joint_names)
+    shapes = f'rollout: state has shape {starts.shape} and efforts {pushes.shape}'
+    if starts.shape[-1:] != (2 * joints,) or pushes.ndim < 2 or pushes.shape[-1] != joints:
+        raise BadInput(f'{shapes}; give (..., {2 * joints}) and (..., N, {joints})')
+    if not math.isfinite(dt):
+        raise BadInput(f'rollout: dt should be a finite number of seconds, not {dt}')
+    try:
+        batch = np.broadcast_shapes(starts.shape[:-1], pushes.shape[:-2])
+    except ValueError:
+        raise BadInput(f'{shapes}; make their leading dimensions match') from None
+    lanes, steps = math.prod(batch), pushes.shape[-2]
+    states = np.empty((lanes, steps + 1, 2 * joints))
+    starts, pushes = _as_lanes(starts, batch, (2 * joints,)), _as_lanes(pushes, batch, (steps, joints))
+    _roll(_model_of(rig), new_blocks(BODIES), starts, pushes, float(dt), states)
+    return states.reshape(*batch, steps + 1, 2 * joints)
+
+
+def _as_lanes(array: NDArray[Any], batch: tuple[int, ...], tail: tuple[int, ...]) -> NDArray[Any]:
+    """Always contiguous and read-only, so that one compiled kernel serves every caller."""
+    lanes = np.ascontiguousarray(np.broadcast_to(array, batch + tail)).reshape(math.prod(batch), *tail)
+    lanes.flags.writeable = False
+    return lanes

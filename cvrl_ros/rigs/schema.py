@@ -1,0 +1,153 @@
+"""The part of a rig file that every kind of rig shares."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from cvrl_ros.rigs.hardware import Hardware
+from cvrl_ros.rigs.joints import Joint, NonNegative, Positive, Signed
+from cvrl_ros.validation import Schema
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+MOST_EFFORTS = 33
+MOST_DELAY_PERIODS = 6
+FRICTION_SHARPNESS = 100.0
+"""Coulomb friction rises as atan(100·speed), the shape that the bench rig's owners fitted."""
+
+Share = Annotated[float, Field(ge=0, le=0.9)]
+StepCount = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class Timing(Schema):
+    period: Annotated[float, Field(ge=0.005, le=10)]
+    encoder_rate: Annotated[float, Field(gt=0, le=1000)]
+    """Frames a second, each of which the safety gate checks."""
+    integration_step: Annotated[float, Field(ge=1e-5)]
+    delay: NonNegative = 0.0
+    """From sampling to torque. Only simulated plants add it."""
+
+    @property
+    def frames_per_period(self) -> int:
+        return round(self.period * self.encoder_rate)
+
+    @property
+    def steps_per_frame(self) -> int:
+        return round(1 / (self.encoder_rate * self.integration_step))
+
+    @model_validator(mode='after')
+    def _check_whole_ratios(self) -> Self:
+        if not math.isclose(self.frames_per_period, self.period * self.encoder_rate, rel_tol=1e-4):
+            raise ValueError(f'make encoder_rate a whole multiple of 1/period ({1 / self.period:g} Hz)')
+        if not math.isclose(self.steps_per_frame * self.integration_step * self.encoder_rate, 1, rel_tol=1e-4):
+            raise ValueError(f'make integration_step divide 1/encoder_rate ({1 / self.encoder_rate:g} s)')
+        return self
+
+
+class Variation(Schema):
+    """Training draws each episode's rig evenly from these ranges. Scores use the rig as written."""
+
+    dynamics: Share = 0.0
+    """± this share of each mass, centre of mass and inertia."""
+    friction: Share = 0.0
+    delay: NonNegative = 0.0
+    """± this many seconds, but never below zero."""
+    zero_error: NonNegative = 0.0
+    """± this much is added to each position that is read."""
+    start: NonNegative = 0.0
+    """± this much is added to each starting position."""
+
+
+class Goal(Schema):
+    max_steps: StepCount
+
+
+class Rig(Schema):
+    driven_joint: ClassVar[int]
+    score_steps: ClassVar[int | None] = None
+    """Where scoring cuts an episode, if not at `goal.max_steps`."""
+
+    kind: str
+    name: Annotated[str, Field(min_length=1, max_length=255)]
+    gravity: Positive = 9.81
+    joints: Schema
+    efforts: tuple[Signed, ...]
+    """The agent's choices, in N·m or N. The gate clamps to the largest."""
+    senses_velocities: bool = False
+    start_spread: NonNegative = 0.0
+    """Every position and velocity starts within ± this of zero."""
+    timing: Timing
+    goal: Goal
+    variation: Variation = Field(default_factory=Variation)
+    hardware: Hardware | None = None
+
+    @property
+    def joint_names(self) -> list[str]:
+        return [name for name, joint in self.joints if joint is not None]
+
+    @property
+    def joint_list(self) -> list[Joint]:
+        return [joint for _, joint in self.joints if joint is not None]
+
+    @property
+    def sensors(self) -> list[str]:
+        """What each number of a reading is."""
+        quantities = ('position', 'velocity') if self.senses_velocities else ('position',)
+        return [f'{name}.{quantity}' for quantity in quantities for name in self.joint_names]
+
+    @property
+    def period(self) -> float:
+        return self.timing.period
+
+    @property
+    def delay(self) -> float:
+        return self.timing.delay
+
+    @property
+    def max_effort(self) -> float:
+        return max(map(abs, self.efforts))
+
+    @abstractmethod
+    def lightest_inertias(self) -> list[float]:
+        """For each joint, a lower bound on the inertia that its friction acts on, in any pose."""
+
+    def rollout(self, state: ArrayLike, efforts: ArrayLike, dt: float) -> NDArray[Any]:
+        """The bare dynamics, with no delay, sensors or clamps: one RK4 step of `dt` for each row of efforts.
+
+        `state` is (..., 2J), positions then velocities; `efforts` is (..., N, J), on every joint.
+        Returns (..., N+1, 2J).
+        """
+        from cvrl_ros.rigs.rollout import rollout
+
+        return rollout(self, state, efforts, dt)
+
+    @field_validator('efforts')
+    @classmethod
+    def _check_efforts(cls, efforts: tuple[float, ...]) -> tuple[float, ...]:
+        if not 2 <= len(set(efforts)) == len(efforts) <= MOST_EFFORTS:
+            raise ValueError(f'list 2 to {MOST_EFFORTS} different levels, such as [-1, 0, 1]')
+        return efforts
+
+    @model_validator(mode='after')
+    def _check_delay(self) -> Self:
+        longest = MOST_DELAY_PERIODS * self.period
+        if self.delay + self.variation.delay > longest:
+            raise ValueError(f'timing.delay: with its variation, keep it within {longest:g}; the unit is seconds')
+        return self
+
+    @model_validator(mode='after')
+    def _check_friction_is_integrable(self) -> Self:
+        for name, joint, inertia in zip(self.joint_names, self.joint_list, self.lightest_inertias(), strict=True):
+            damping = joint.viscous_friction + joint.coulomb_friction * FRICTION_SHARPNESS * 2 / math.pi
+            # RK4 is stable while the step times the decay rate stays below 2.78.
+            if damping * self.timing.integration_step > 2.78 * inertia:
+                raise ValueError(
+                    f'timing.integration_step: too long for the friction of `{name}`; '
+                    f'use {2.7 * inertia / damping:.2g} s or less'
+                )
+        return self

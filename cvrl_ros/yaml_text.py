@@ -1,0 +1,50 @@
+"""YAML as people type it."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cvrl_ros.errors import BadInput
+from cvrl_ros.files import read_limited
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves scalars as text for the schema to convert: YAML 1.1 reads `0100` as 64 and `1e-5` as a word."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if node.style is None and node.value in ('', '~', 'null') else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                problem = f'`{key.value}` is given twice; keep one'
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return mapping
+
+
+def parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f' line {error.problem_mark.line + 1}:' if error.problem_mark else ''
+        raise BadInput(
+            f'{source}:{line} not valid YAML: {error.problem}. '
+            'Write `key: value`, indent with spaces, and check that the text is not cut off.'
+        ) from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise BadInput(f'{source}: not YAML text. Save it as UTF-8.') from error
+
+
+def read_yaml(path: Path, what: str) -> dict[str, Any]:
+    content = parse_yaml(read_limited(path, 1, what), str(path))
+    if not isinstance(content, dict):
+        raise BadInput(f'{path}: not a {what}: it holds no `key: value` lines.')
+    return content
+
+
+def dump_yaml(content: dict[str, Any]) -> str:
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True)
