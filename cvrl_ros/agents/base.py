@@ -1,0 +1,66 @@
+"""What the episode runner asks of every agent."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.validation import Schema
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Arrays = Mapping[str, 'NDArray[Any]']
+
+
+class AgentSettings(Schema):
+    episodes: Annotated[int, Field(ge=1, le=10_000_000)]
+
+
+class Agent(ABC):
+    """Its state depends only on the state it started from, its seed and the readings that it consumed.
+
+    An episode is `begin`, then `act`, `reflect` and `observe` in turn, and `reflect` once more at the end.
+    """
+
+    def __init__(self, rig: Rig, settings: Any, seed: int, learning: bool) -> None:
+        self.rig, self.settings, self.seed = rig, settings, seed
+        self.learning = learning
+        """If false, it neither explores nor changes."""
+
+    @abstractmethod
+    def begin(self, reading: Sequence[float], episode: int) -> None:
+        """Forget the last episode, finished or not, and see the first reading of a new one."""
+
+    @abstractmethod
+    def act(self) -> float:
+        """The effort that answers the latest reading."""
+
+    @abstractmethod
+    def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
+        """See what the latest effort led to. The next command waits for this, so it must be quick."""
+
+    def reflect(self) -> None:  # noqa: B027
+        """Do slow learning. Called once the command, or the request for a reset, has gone out."""
+
+    @property
+    def satisfied(self) -> bool:
+        """Whether training may stop before its last episode."""
+        return False
+
+    @abstractmethod
+    def policy_arrays(self) -> Arrays:
+        """What a policy file stores."""
+
+    def checkpoint_arrays(self) -> Arrays:
+        """All that is needed to carry on exactly from the end of an episode."""
+        return self.policy_arrays()
+
+    @abstractmethod
+    def restore(self, arrays: Arrays) -> None:
+        """Start from a policy's or a checkpoint's arrays. Raises ValueError if they do not fit."""

@@ -1,0 +1,61 @@
+"""The agents by name. Nothing here loads numba or torch until an agent is made."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from cvrl_ros.agents import table_settings
+from cvrl_ros.agents.base import Agent, AgentSettings
+from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.validation import validate
+
+
+@dataclass(frozen=True)
+class AgentKind:
+    implementation: str
+    settings: type[AgentSettings]
+    presets: Callable[[Rig], Mapping[str, Mapping[str, Any]]]
+    rig_kinds: tuple[str, ...] = ('acrobot',)
+    executable: str = 'qdot_agent'
+    """The node that hosts it."""
+    libraries: tuple[str, ...] = ()
+    """Distributions whose versions run.yaml records, beyond the ones that every agent uses."""
+    check_installed: Callable[[Any], None] = lambda settings: None
+    """Raises `BadInput` if this machine cannot learn with the settings."""
+
+
+_TABLE_AGENTS = 'cvrl_ros.agents.table_agent'
+AGENTS = {
+    'qdot': AgentKind(f'{_TABLE_AGENTS}:TableAgent', table_settings.QdotSettings, table_settings.qdot_presets),
+    'q': AgentKind(f'{_TABLE_AGENTS}:TableAgent', table_settings.QSettings, table_settings.q_presets),
+    'random': AgentKind(
+        f'{_TABLE_AGENTS}:RandomAgent',
+        AgentSettings,
+        table_settings.rule_presets,
+        rig_kinds=('acrobot', 'cartpole'),
+    ),
+    'pump': AgentKind(f'{_TABLE_AGENTS}:PumpAgent', AgentSettings, table_settings.rule_presets),
+}
+
+
+def agent_kind(agent: str, rig: Rig, source: str = 'agent') -> AgentKind:
+    fitting = [name for name, kind in AGENTS.items() if rig.kind in kind.rig_kinds]
+    if agent not in fitting:
+        problem = f'`{agent}` cannot drive `{rig.name}`' if agent in AGENTS else f'there is no `{agent}`'
+        raise BadInput(f'{source}: {problem}. Choose one of: {", ".join(fitting)}.')
+    return AGENTS[agent]
+
+
+def choose_settings(agent: str, rig: Rig, preset: str, changes: Mapping[str, Any]) -> AgentSettings:
+    kind = agent_kind(agent, rig)
+    presets = kind.presets(rig)
+    if preset not in presets:
+        raise BadInput(f'preset: `{agent}` has no `{preset}`. Choose one of: {", ".join(presets)}.')
+    return validate(kind.settings, {**presets[preset], **changes}, f'settings of `{agent}`')
+
+
+def make_agent(agent: str, rig: Rig, settings: AgentSettings, seed: int, *, learning: bool) -> Agent:
+    implementation: type[Agent] = resolve_name(AGENTS[agent].implementation)
+    return implementation(rig, settings, seed, learning)

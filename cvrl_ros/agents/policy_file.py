@@ -1,0 +1,79 @@
+"""Policy files: a NumPy archive of plain arrays and a JSON header. Nothing in one is ever unpickled."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cvrl_ros.agents.catalogue import agent_kind
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.errors import BadInput
+from cvrl_ros.files import read_limited, write_atomically
+from cvrl_ros.rigs.loading import describe_rig, parse_rig
+from cvrl_ros.validation import Schema, validate
+
+FORMAT_VERSION = 1
+_MOST_MB = 1024
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, OSError, RuntimeError, MemoryError)
+
+
+class _Header(Schema):
+    format_version: int
+    agent: str
+    sensors: list[str]
+    rig: dict[str, Any]
+    settings: dict[str, Any]
+
+
+def encode_policy(policy: Policy) -> bytes:
+    header = _Header(
+        format_version=FORMAT_VERSION,
+        agent=policy.agent,
+        sensors=policy.rig.sensors,
+        rig=describe_rig(policy.rig),
+        settings=policy.settings.model_dump(mode='json'),
+    )
+    content = io.BytesIO()
+    arrays: dict[str, Any] = {'header': np.array(header.model_dump_json()), **policy.arrays}
+    np.savez(content, **arrays)
+    return content.getvalue()
+
+
+def decode_policy(content: bytes, source: str) -> Policy:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as members:
+            if sum(member.file_size for member in members.infolist()) > _MOST_MB * 2**20:
+                raise ValueError(f'it unpacks to over {_MOST_MB} MB')
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            arrays = {name: np.asarray(archive[name]) for name in archive}
+        described = json.loads(str(arrays.pop('header')))
+        version = described['format_version']
+    except (*_DAMAGE, TypeError) as error:
+        raise BadInput(
+            f'{source}: not a whole policy file ({error}). Copy it again, or use the policy.npz of a run.'
+        ) from error
+    if version != FORMAT_VERSION:
+        raise BadInput(
+            f'{source}: format_version: is {version}, and this release reads {FORMAT_VERSION}. Upgrade cvrl_ros.'
+        )
+    header = validate(_Header, described, source)
+    rig = parse_rig(header.rig, f'{source}: rig')
+    kind = agent_kind(header.agent, rig, f'{source}: agent')
+    for name, array in arrays.items():
+        if array.dtype.kind not in 'biufc' or not np.isfinite(array).all():
+            raise BadInput(f'{source}: {name}: holds NaN or other things than finite numbers. Train it again.')
+    return Policy(header.agent, rig, validate(kind.settings, header.settings, f'{source}: settings'), arrays, source)
+
+
+def read_policy(path: str | os.PathLike[str]) -> Policy:
+    file = Path(os.path.expanduser(path))
+    return decode_policy(read_limited(file, _MOST_MB, 'policy file'), str(file))
+
+
+def write_policy(path: Path, policy: Policy) -> None:
+    write_atomically(path, encode_policy(policy))
