@@ -1,0 +1,78 @@
+"""The interface that a simulator and a real rig share."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+
+class Frame(NamedTuple):
+    """One reading of the encoders."""
+
+    time_ns: int
+    """Unix time, advanced by the plant's own clock."""
+    positions: list[float]
+    velocities: list[float]
+    effort: float
+    """What was really applied just before this time."""
+
+
+class PlantFault(Exception):
+    """Trips the gate. The message says what happened and what to do."""
+
+
+class Refused(Exception):
+    """A request that the present state does not allow. Nothing has changed."""
+
+
+class Plant(ABC):
+    """Encoders in, effort out. Only the control loop calls it, and no call blocks."""
+
+    frames_per_period: int
+
+    @abstractmethod
+    def read(self) -> Frame | None:
+        """The next frame, if it is due. May raise `PlantFault`."""
+
+    @abstractmethod
+    def seconds_until_frame(self) -> float:
+        """How long the caller may do other things."""
+
+    def mark_sample(self) -> None:  # noqa: B027
+        """The latest frame has become an observation, so a control period starts."""
+
+    @abstractmethod
+    def zero(self) -> None:
+        """Take the present pose as the rest pose. May raise `Refused`."""
+
+    @abstractmethod
+    def enable(self) -> None:
+        """May raise `Refused`."""
+
+    @abstractmethod
+    def disable(self) -> None:
+        """Switch the motor off at once. Never raises."""
+
+    @abstractmethod
+    def apply(self, effort: float) -> None:
+        """Called when a command arrives, and after each frame while armed."""
+
+    @abstractmethod
+    def brake(self, frame: Frame) -> float:
+        """The effort that brings the rig to rest."""
+
+    @abstractmethod
+    def prepare(self, episode: int) -> None:
+        """Begin the way back to the start. The loop brakes until `ready`."""
+
+    @abstractmethod
+    def ready(self, frame: Frame) -> bool:
+        """Whether an episode may start from this frame. May raise `PlantFault`."""
+
+    def release(self) -> None:  # noqa: B027
+        """The episode's first command has arrived."""
+
+    def health(self) -> dict[str, int]:
+        """Counters for the diagnostics."""
+        return {'link_errors': 0}
+
+    def close(self) -> None:
+        self.disable()
