@@ -25,9 +25,7 @@ def random_frame(rng: random.Random) -> bytes:
     if bits(1):
         return encode(Output(bits(16), duty))[1:-1]
     counts = (bits(32), bits(12), 0)
-    return encode(State(bits(16), bits(16), bits(32), counts, duty, True, Fault.NONE, Switch.NONE, 0, 0))[
-        1:-1
-    ]
+    return encode(State(bits(16), bits(16), bits(32), counts, duty, True, Fault.NONE, Switch.NONE, 0, 0))[1:-1]
 
 
 def flip_bits(rng: random.Random, frame: bytes, other: bytes) -> bytes:
@@ -86,9 +84,7 @@ def measure(damage: Damage, frames: int, seed: int) -> Tally:
 
 
 def main() -> None:
-    tallies = {
-        damage.__name__: measure(damage, FRAMES // len(DAMAGES), seed) for seed, damage in enumerate(DAMAGES)
-    }
+    tallies = {damage.__name__: measure(damage, FRAMES // len(DAMAGES), seed) for seed, damage in enumerate(DAMAGES)}
     tallies['all'] = Tally(*map(sum, zip(*(vars(tally).values() for tally in tallies.values()), strict=True)))
     print(f'{FRAMES:,} damaged frames')
     print('damage      reached the CRC  passed it  predicted  delivered  good frames lost')

@@ -19,10 +19,7 @@ def read_sqlite(path: Path, scratch: Path, find_topic: FindTopic, warn: Callable
     journals = [journal for journal in journals if journal.is_file() and journal.stat().st_size]
     try:
         if journals:
-            warn(
-                f'was not closed. What {journals[0].name} completes is included, but the last messages '
-                'may be lost.'
-            )
+            warn(f'was not closed. What {journals[0].name} completes is included, but the last messages may be lost.')
             path = _apply_journals(path, journals, scratch, warn)
         # Only an immutable database is opened without making files beside it.
         with closing(_connect(f'{path.resolve().as_uri()}?immutable=1')) as database:

@@ -47,9 +47,7 @@ def salvage_messages(path: Path, page_size: int) -> Iterator[_Row]:
             previous = {row[0] for row in rows}
 
 
-def _read_cell(
-    page: bytes, position: int, page_size: int, read_page: Callable[[int], bytes]
-) -> tuple[int, bytes]:
+def _read_cell(page: bytes, position: int, page_size: int, read_page: Callable[[int], bytes]) -> tuple[int, bytes]:
     size, position = _varint(page, position)
     key, position = _varint(page, position)
     if size > MAX_MESSAGE_BYTES:

@@ -160,8 +160,7 @@ class BagWriter:
             'storage_identifier': 'mcap',
             **extent(),
             'topics_with_message_count': [
-                {'topic_metadata': topic.description, 'message_count': topic.count}
-                for topic in self._topics.values()
+                {'topic_metadata': topic.description, 'message_count': topic.count} for topic in self._topics.values()
             ],
             'compression_format': '',
             'compression_mode': '',

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import zstandard
-from analysis.sample_bags import byte_array, diagnostic_array, joint_state, string, write_mcap
 from hypothesis import given
 from hypothesis import strategies as st
 
+from analysis.sample_bags import byte_array, diagnostic_array, joint_state, string, write_mcap
 from cvrl_ros.analysis import bag_topics
 from cvrl_ros.analysis.bag_format import BYTE_ARRAY, DIAGNOSTIC_ARRAY, JOINT_STATE, STRING
 from cvrl_ros.analysis.bag_joints import JointColumns

@@ -5,10 +5,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 import zstandard
-from analysis.sample_bags import TYPES, insert_messages, ramp, ramp_times, string, write_mcap, write_sqlite
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
+from analysis.sample_bags import TYPES, insert_messages, ramp, ramp_times, string, write_mcap, write_sqlite
 from cvrl_ros.analysis.bag_format import JOINT_STATE, STRING
 from cvrl_ros.analysis.bag_reader import Topic, read_bag
 from cvrl_ros.errors import BadInput
@@ -72,9 +72,7 @@ def test_a_folder_or_any_file_of_it_is_read_and_left_unchanged(tmp_path, storage
     assert contents(folder) == before
 
 
-@pytest.mark.parametrize(
-    'options', [{'compression': 'ZSTD'}, {'compression': 'LZ4'}, {'use_chunking': False}]
-)
+@pytest.mark.parametrize('options', [{'compression': 'ZSTD'}, {'compression': 'LZ4'}, {'use_chunking': False}])
 def test_every_kind_of_mcap(tmp_path, options):
     bag = read_bag(write_mcap(tmp_path / 'bag.mcap', ramp(200), **options))
     assert (ramp_times(bag), bag.warnings) == (list(range(200)), [])

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 import yaml
-from analysis.sample_bags import byte_array, diagnostic_array, ramp, ramp_times, string
 from mcap.reader import make_reader
 from mcap.records import Chunk
 from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags.highlevel import AnyReader
 
+from analysis.sample_bags import byte_array, diagnostic_array, ramp, ramp_times, string
 from cvrl_ros.analysis import bag_writer
 from cvrl_ros.analysis.bag_format import BYTE_ARRAY, DIAGNOSTIC_ARRAY, JOINT_STATE, STRING
 from cvrl_ros.analysis.bag_reader import Topic, read_bag

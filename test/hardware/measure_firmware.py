@@ -2,10 +2,9 @@
 
 import time
 
+from cvrl_ros.hardware.protocol import MAX_ENCODERS, Disarm, Settings, Switch, difference, encode
 from hardware.emulated_board import EmulatedBoard
 from hardware.scripted_host import ScriptedHost
-
-from cvrl_ros.hardware.protocol import MAX_ENCODERS, Disarm, Settings, Switch, difference, encode
 
 
 def fall_silent(host):

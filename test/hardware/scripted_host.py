@@ -42,9 +42,7 @@ class ScriptedHost:
 
     def run(self, duration_ms=SETTLE_MS):
         for _ in range(duration_ms):
-            self._positions = [
-                old + speed / 1000 for old, speed in zip(self._positions, self.speeds, strict=True)
-            ]
+            self._positions = [old + speed / 1000 for old, speed in zip(self._positions, self.speeds, strict=True)]
             self.board.advance(1000, self.positions if any(self.speeds) else ())
             for message in self.decoder.feed(self.board.read()):
                 {State: self.states, Welcome: self.welcomes}[type(message)].append(message)

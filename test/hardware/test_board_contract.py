@@ -7,9 +7,6 @@ from itertools import pairwise
 
 import pytest
 from cobs import cobs
-from hardware.emulated_board import EmulatedBoard
-from hardware.scripted_host import SETTINGS, ScriptedHost
-from hardware.twin_board import TwinBoard
 
 from cvrl_ros.hardware.protocol import (
     FULL_DUTY,
@@ -26,6 +23,9 @@ from cvrl_ros.hardware.protocol import (
     encode,
     frame,
 )
+from hardware.emulated_board import EmulatedBoard
+from hardware.scripted_host import SETTINGS, ScriptedHost
+from hardware.twin_board import TwinBoard
 
 TRIPS = [
     (Switch.EMERGENCY_STOP, Fault.EMERGENCY_STOP),
@@ -154,9 +154,7 @@ def test_outputs_out_of_order_or_from_the_future_are_ignored(host):
     host.drive()
     host.duty = None
     sequence = host.state.sequence
-    host.send(
-        Output(sequence, 100), Output(sequence, 200), Output(sequence - 1, 400), Output(sequence + 9, 500)
-    )
+    host.send(Output(sequence, 100), Output(sequence, 200), Output(sequence - 1, 400), Output(sequence + 9, 500))
     assert_driving(host, 200)
 
 

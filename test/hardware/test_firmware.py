@@ -1,12 +1,12 @@
 """What only the compiled firmware can show: its watchdog, its interrupts and its speed."""
 
 import pytest
+
+from cvrl_ros.hardware.protocol import BAUD, Fault, difference
 from hardware import emulated_board
 from hardware.emulated_board import EmulatedBoard
 from hardware.measure_firmware import MISHAPS, off_time_ms, spin, start_storm
 from hardware.scripted_host import ScriptedHost
-
-from cvrl_ros.hardware.protocol import BAUD, Fault, difference
 
 
 @pytest.fixture
@@ -68,9 +68,7 @@ def test_the_uart_runs_at_the_protocols_baud_rate(host):
     assert host.board.baud == pytest.approx(BAUD, rel=0.025)
 
 
-@pytest.mark.parametrize(
-    ('ci', 'outcome'), [('true', pytest.fail), ('', pytest.skip)], ids=['ci', 'elsewhere']
-)
+@pytest.mark.parametrize(('ci', 'outcome'), [('true', pytest.fail), ('', pytest.skip)], ids=['ci', 'elsewhere'])
 def test_a_missing_toolchain_fails_in_ci_and_skips_elsewhere(monkeypatch, tmp_path, ci, outcome):
     monkeypatch.setenv('CI', ci)
     monkeypatch.setenv('PATH', str(tmp_path))

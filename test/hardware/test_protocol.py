@@ -36,13 +36,9 @@ NOISE = runpy.run_path(str(ROOT / 'benchmarks' / 'protocol_noise.py'))
 
 u8, u16, u32 = (st.integers(0, 2**bits - 1) for bits in (8, 16, 32))
 i16 = st.integers(-(2**15), 2**15 - 1)
-settings = st.builds(
-    Settings, st.integers(4000, 10_000), st.integers(0, 3), st.booleans(), st.integers(0, 1000)
-)
+settings = st.builds(Settings, st.integers(4000, 10_000), st.integers(0, 3), st.booleans(), st.integers(0, 1000))
 faults, switches = st.integers(0, 15).map(Fault), st.integers(0, 7).map(Switch)
-states = st.builds(
-    State, u16, u16, u32, st.tuples(u32, u32, u32), i16, st.booleans(), faults, switches, u16, u8
-)
+states = st.builds(State, u16, u16, u32, st.tuples(u32, u32, u32), i16, st.booleans(), faults, switches, u16, u8)
 messages = st.one_of(
     st.builds(Hello, u32, settings),
     st.builds(Arm, u16, u32, settings),
@@ -56,9 +52,7 @@ messages = st.one_of(
 @given(st.lists(messages), st.integers(1, 80))
 def test_messages_survive_however_the_stream_is_split(sent, size):
     stream, decoder = b''.join(map(encode, sent)), Decoder()
-    received = [
-        message for at in range(0, len(stream), size) for message in decoder.feed(stream[at : at + size])
-    ]
+    received = [message for at in range(0, len(stream), size) for message in decoder.feed(stream[at : at + size])]
     assert (received, decoder.link_errors) == (sent, 0)
 
 
@@ -72,9 +66,7 @@ def test_a_state_fits_the_shortest_period(state):
     assert len(encode(state)) * 10 / BAUD < 0.8 * MIN_PERIOD_US / 1e6
 
 
-@pytest.mark.parametrize(
-    'message', [Hello(0x12345678, Settings(5000, 2, False, 250)), Output(513, -250), Disarm()]
-)
+@pytest.mark.parametrize('message', [Hello(0x12345678, Settings(5000, 2, False, 250)), Output(513, -250), Disarm()])
 def test_the_documented_examples_are_true(message):
     assert f'`{encode(message).hex(" ")}`' in (ROOT / 'docs' / 'protocol.md').read_text()
 

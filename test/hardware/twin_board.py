@@ -16,9 +16,7 @@ class TwinBoard:
         self._positions[: len(positions)] = positions
         self.time_us += duration_us
         uptime_us = self.time_us - self._booted_us
-        self._to_host += self._logic.step(
-            self._to_board, uptime_us, self._positions, self._switches, self._lost
-        )
+        self._to_host += self._logic.step(self._to_board, uptime_us, self._positions, self._switches, self._lost)
         self._to_board, self._lost = b'', 0
 
     def write(self, data):

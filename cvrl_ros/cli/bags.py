@@ -1,0 +1,5 @@
+"""`cvrl analyze` and `cvrl replay`."""
+
+import typer
+
+app = typer.Typer()

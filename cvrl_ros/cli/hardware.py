@@ -1,0 +1,5 @@
+"""`cvrl board` and `cvrl check`."""
+
+import typer
+
+app = typer.Typer()

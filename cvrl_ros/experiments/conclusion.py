@@ -1,0 +1,51 @@
+"""The end of every run, in process or through the graph: save, score, report."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+from cvrl_ros.experiments.evaluation import DEFAULT_EPISODES, evaluate
+from cvrl_ros.runs.folder import RunFolder
+from cvrl_ros.runs.learner import Learner
+
+
+def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
+    """Returns the summary. A run that was cut short is only saved, so that it ends quickly."""
+    run, finished = folder.run, not any(learner.remaining for learner in learners)
+    folder.save(learners, resumable=not finished)
+    episodes = [episode for learner in learners for episode in learner.episodes]
+    policy = folder.policy_path(run.seeds[0])
+    summary: dict[str, Any] = {
+        'rig': run.rig.name,
+        'agent': run.agent,
+        'preset': run.preset,
+        'seed': run.seeds[0],
+        'seeds': len(run.seeds),
+        'finished': finished,
+        'episodes': len(episodes),
+        'successes': sum(episode.success for episode in episodes),
+        'steps': sum(episode.steps for episode in episodes),
+        'out': str(folder.path),
+        'policy': str(policy if len(learners) == 1 else policy.parent),
+    }
+    if not finished:
+        return summary
+    rig = run.rig
+    repeatable = not rig.start_spread and not any(joint.encoder.noise for joint in rig.joint_list)
+    policies = [learner.policy() for learner in learners]
+    evaluations = evaluate(policies, rig, 1 if repeatable else DEFAULT_EPISODES)
+    summary |= {
+        'final_steps': statistics.median(map(final_steps, learners)),
+        'score': statistics.median(evaluation.score for evaluation in evaluations),
+        'scores': [evaluation.score for evaluation in evaluations],
+        'success_rate': statistics.fmean(evaluation.success_rate for evaluation in evaluations),
+        'report': str(folder.report),
+    }
+    folder.finish(summary)
+    return summary
+
+
+def final_steps(learner: Learner) -> float:
+    """The mean length of the last tenth of its episodes."""
+    last = learner.episodes[-max(1, len(learner.episodes) // 10) :]
+    return statistics.fmean(episode.steps for episode in last)

@@ -1,0 +1,55 @@
+"""Scores policies: no exploration, no learning, and starts that training never saw."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.experiments.playing import play
+from cvrl_ros.rigs.purposes import Purpose
+from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.rigs.simulation import Simulation
+
+DEFAULT_EPISODES = 100
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rig: Rig
+    episodes: list[Episode]
+
+    @property
+    def success_rate(self) -> float:
+        return statistics.fmean(episode.success for episode in self.episodes)
+
+    @property
+    def steps(self) -> list[int]:
+        """A swing-up that never gets there counts as `rig.score_steps`, however soon it was stopped."""
+        failed = self.rig.score_steps
+        return [episode.steps if episode.success or not failed else failed for episode in self.episodes]
+
+    @property
+    def score(self) -> float:
+        """The median steps to the goal, or the mean steps balanced."""
+        return float(statistics.median(self.steps) if self.rig.score_steps else statistics.fmean(self.steps))
+
+
+def evaluate(
+    policies: Sequence[Policy],
+    rig: Rig,
+    episodes: int = DEFAULT_EPISODES,
+    *,
+    max_steps: int | None = None,
+    seed: int = 0,
+    varied: bool = False,
+) -> list[Evaluation]:
+    """The policies must share their agent and settings. All meet the same starts."""
+    for policy in policies:
+        policy.check_fits(rig)
+    simulation = Simulation(rig, Purpose.EVALUATION, max_steps or rig.score_steps, varied=varied)
+    evaluations = [Evaluation(rig, []) for _ in policies]
+    for batch in play(simulation, [(policy.frozen_agent(seed), range(episodes)) for policy in policies]):
+        for job, episode in batch:
+            evaluations[job].episodes.append(episode)
+    return evaluations

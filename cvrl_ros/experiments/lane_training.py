@@ -1,0 +1,115 @@
+"""Runs many table agents side by side, with the whole loop compiled.
+
+This is the episode runner and the simulated plant fused into one kernel. It calls the same kernels in the
+same order, so a seed gives the same episodes here as through the graph.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cvrl_ros.agents.table_agent import MIND, TableAgent, act, begin, observe
+from cvrl_ros.compiled import kernel
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.rigs.dynamics import LANES
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
+from cvrl_ros.rigs.task import judge
+
+_PLACE = np.dtype([(name, 'i8') for name in ('job', 'episode', 'stop', 'steps')] + [('reward', 'f8')])
+_OUTCOME = np.dtype([('job', 'i8'), ('episode', 'i8'), ('steps', 'i8'), ('reward', 'f8'), ('ending', 'i8')])
+_OUTCOMES_A_CALL = 4096
+_RK4_STEPS_A_CALL = 40_000  # some tens of milliseconds, so that progress and Ctrl-C stay lively
+_VECTOR = 4
+_ENDINGS = list(Ending)
+
+
+@kernel
+def _play(
+    models: Any, blocks: Any, purpose: int, minds: Any, tables: Any, places: Any, efforts: Any, outcomes: Any
+) -> int:
+    """Play until a lane has no episodes left or the call's budget is spent. Returns the outcomes written."""
+    model, block, lanes = models[0], blocks[0], len(places)
+    # Idle lanes that fill the last vector cost less than a scalar remainder does.
+    padded = lanes if lanes == 1 else -(-lanes // _VECTOR) * _VECTOR
+    written, lane_finished = 0, False
+    for _ in range(1 + _RK4_STEPS_A_CALL // (model.frames_per_period * model.steps_per_frame)):
+        for lane in range(lanes):
+            if places[lane].steps == 0:
+                start_episode(models, blocks, lane, minds[lane].seed, purpose, places[lane].episode)
+                begin(minds, tables, lane, block.reading[lane], places[lane].episode)
+            efforts[lane] = act(minds, tables, lane)
+        advance_period(models, blocks, padded, efforts)
+        for lane in range(lanes):
+            place = places[lane]
+            place.steps += 1
+            reward, ending = judge(models, block.reading[lane], place.steps, block.limited[lane] != 0)
+            observe(minds, tables, lane, block.reading[lane], reward, ending)
+            place.reward += reward
+            if ending != Ending.NONE.value:
+                outcome = outcomes[written]
+                outcome.job, outcome.episode, outcome.steps = place.job, place.episode, place.steps
+                outcome.reward, outcome.ending = place.reward, ending
+                written += 1
+                place.episode, place.steps, place.reward = place.episode + 1, 0, 0.0
+                lane_finished |= place.episode == place.stop
+        if lane_finished or written + lanes > len(outcomes):
+            break
+    return written
+
+
+class LaneTraining:
+    """Agents with equal settings, each playing its range of episodes. A free lane takes the next agent."""
+
+    def __init__(self, simulation: Simulation, jobs: Sequence[tuple[TableAgent, range]]) -> None:
+        self._simulation, self._jobs = simulation, jobs
+        self._waiting = [job for job in reversed(range(len(jobs))) if jobs[job][1]]
+        width = min(LANES, len(jobs))
+        self._minds, self._places = np.zeros(width, MIND), np.zeros(width, _PLACE)
+        self._tables = np.zeros((width, *jobs[0][0].tables.shape[1:]), np.complex128)
+        self._lanes = 0
+
+    def __iter__(self) -> Iterator[list[tuple[int, Episode]]]:
+        """Yields batches of (job, episode). A job's agent holds its values once its last one is yielded."""
+        simulation, efforts, outcomes = (
+            self._simulation,
+            np.zeros(LANES),
+            np.zeros(_OUTCOMES_A_CALL, _OUTCOME),
+        )
+        while self._waiting or self._lanes:
+            while self._waiting and self._lanes < len(self._places):
+                self._admit(self._waiting.pop())
+            places = self._places[: self._lanes]
+            written = _play(
+                simulation.models, simulation.blocks, simulation.purpose,
+                self._minds, self._tables, places, efforts, outcomes,
+            )  # fmt: skip
+            for lane in np.flatnonzero(places['episode'] == places['stop'])[::-1]:
+                self._retire(int(lane))
+            yield [
+                (job, Episode(number, steps, reward, _ENDINGS[ending]))
+                for job, number, steps, reward, ending in outcomes[:written].tolist()
+            ]
+
+    def wind_down(self) -> None:
+        """Let each lane finish its episode and start no other, so that training can resume exactly."""
+        self._waiting.clear()
+        for lane in reversed(range(self._lanes)):
+            place = self._places[lane]
+            place['stop'] = place['episode'] + 1
+            if place['steps'] == 0:
+                self._retire(lane)
+
+    def _admit(self, job: int) -> None:
+        (agent, episodes), lane = self._jobs[job], self._lanes
+        self._minds[lane], self._tables[lane] = agent.minds[0], agent.tables[0]
+        self._places[lane] = job, episodes.start, episodes.stop, 0, 0.0
+        self._lanes += 1
+
+    def _retire(self, lane: int) -> None:
+        self._jobs[self._places[lane]['job']][0].tables[0] = self._tables[lane]
+        self._lanes -= 1
+        for array in (self._minds, self._tables, self._places):
+            array[lane] = array[self._lanes]
+        self._simulation.move_lane(self._lanes, lane)

@@ -1,0 +1,69 @@
+"""Plays episodes on simulated rigs in this process, by the fastest road that the agents allow."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from cvrl_ros.agents.base import Agent
+from cvrl_ros.agents.table_agent import TableAgent
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.control.observation import Observation, Place
+from cvrl_ros.control.runner import EpisodeRunner
+from cvrl_ros.experiments.lane_training import LaneTraining
+from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
+
+
+class SimulatedLink:
+    """One lane of a simulation, answering the runner at once."""
+
+    def __init__(self, simulation: Simulation, seed: int, first_episode: int) -> None:
+        self._simulation, self._seed = simulation, seed
+        self._reading = simulation.readings[0, : len(simulation.rig.sensors)]
+        self._limited, self._efforts = simulation.blocks['limited'][0], np.zeros(1)
+        self._episode, self._step, self._periods = first_episode - 1, 0, 0
+        self.reset()
+
+    def command(self, observation: Observation, effort: float | None) -> None:
+        self._efforts[0] = effort
+        advance_period(self._simulation.models, self._simulation.blocks, 1, self._efforts)
+        self._observe(self._step + 1)
+
+    def reset(self) -> None:
+        self._episode += 1
+        simulation = self._simulation
+        start_episode(simulation.models, simulation.blocks, 0, self._seed, simulation.purpose, self._episode)
+        self._observe(0)
+
+    def _observe(self, step: int) -> None:
+        self._step, self._periods = step, self._periods + 1
+        place = Place(self._episode, step, bool(self._limited[0]))
+        self.observation = Observation(self._periods, place, self._reading.tolist())
+
+
+def play(
+    simulation: Simulation, jobs: Sequence[tuple[Agent, range]], stop: Callable[[], bool] = lambda: False
+) -> Iterator[list[tuple[int, Episode]]]:
+    """Yields batches of (job, episode). Once `stop` is true, the episodes under way are the last."""
+    table_jobs = [(agent, episodes) for agent, episodes in jobs if isinstance(agent, TableAgent)]
+    if table_jobs:
+        training = LaneTraining(simulation, table_jobs)
+        for batch in training:
+            yield batch
+            if stop():
+                training.wind_down()
+        return
+    for job, (agent, episodes) in enumerate(jobs):
+        for episode in play_alone(simulation, agent, episodes):
+            yield [(job, episode)]
+            if stop():
+                return
+
+
+def play_alone(simulation: Simulation, agent: Agent, episodes: range) -> Iterator[Episode]:
+    """The road for any agent: the same runner as in the graph."""
+    link, played = SimulatedLink(simulation, agent.seed, episodes.start), list[Episode]()
+    runner = EpisodeRunner(simulation.rig, agent, episodes, link, played.append, simulation.max_steps)
+    while not runner.finished:
+        runner.consume(link.observation)
+        if played:
+            yield played.pop()

@@ -1,0 +1,48 @@
+"""Trains every seed of a run in this process."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from cvrl_ros.experiments.conclusion import conclude
+from cvrl_ros.experiments.playing import play
+from cvrl_ros.interruption import Interruption
+from cvrl_ros.rigs.simulation import Simulation
+from cvrl_ros.runs.folder import RunFolder
+from cvrl_ros.runs.learner import Learner
+from cvrl_ros.runs.plan import Run
+from cvrl_ros.runs.progress import EpisodeProgress
+
+SECONDS_BETWEEN_SAVES = 30.0
+
+
+def train(run: Run) -> dict[str, Any]:
+    """Returns the summary. An interrupted run is saved, and the same call carries it on."""
+    with RunFolder(run) as folder, Interruption() as interruption:
+        if summary := folder.summary():
+            return summary
+        learners = folder.learners()
+        total, done = len(learners) * run.settings.episodes, sum(len(each.episodes) for each in learners)
+        try:
+            with EpisodeProgress(total, done) as progress:
+                while _train_a_while(run, learners, progress, interruption):
+                    folder.save(learners)
+        except Exception:
+            folder.save(learners, resumable=False)
+            raise
+        return conclude(folder, learners)
+
+
+def _train_a_while(
+    run: Run, learners: Sequence[Learner], progress: EpisodeProgress, interruption: Interruption
+) -> bool:
+    """Returns whether to go on."""
+    pause_at = time.monotonic() + SECONDS_BETWEEN_SAVES
+    jobs = [(learner.agent, learner.remaining) for learner in learners]
+    simulation = Simulation(run.rig, run.purpose)
+    for batch in play(simulation, jobs, lambda: interruption.requested or time.monotonic() > pause_at):
+        for job, episode in batch:
+            learners[job].episodes.append(episode)
+        if batch:
+            progress.advance(batch[-1][1], len(batch))
+    return not interruption.requested and any(learner.remaining for learner in learners)

@@ -1,0 +1,112 @@
+"""A run's folder: never overwritten by another run, and resumed by the same one."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import cvrl_ros
+from cvrl_ros.errors import BadInput
+from cvrl_ros.files import write_atomically
+from cvrl_ros.runs.learner import Learner
+from cvrl_ros.runs.plan import Run
+from cvrl_ros.runs.tables import episodes_csv
+from cvrl_ros.yaml_text import dump_yaml, parse_yaml, read_yaml
+
+_RESULTS = ('episodes.csv', 'policy.npz', 'policies', 'checkpoints', 'report.html', 'summary.json', 'bag')
+
+
+class RunFolder:
+    def __init__(self, run: Run) -> None:
+        self.run, self.path = run, run.folder
+        self.description, self.report = self.path / 'run.yaml', self.path / 'report.html'
+        self._summary, self._checkpoints = self.path / 'summary.json', self.path / 'checkpoints'
+        self._saved_episodes: dict[int, int] = {}
+
+    def check(self) -> None:
+        """Refuse a folder that this run may not use. Changes nothing."""
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.exists(path))
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise self._refusal(f'{nearest} is not a folder that can be written to')
+        if not self.description.exists():
+            if found := [name for name in _RESULTS if os.path.lexists(self.path / name)]:
+                raise self._refusal(f'already holds {found[0]}, which is not of this run')
+            return
+        held = read_yaml(self.description, 'run description')
+        wanted = parse_yaml(dump_yaml(self.run.identity()), 'this run')
+        if differing := [key for key in wanted if held.get(key) != wanted[key]]:
+            raise self._refusal(f'already holds a different run (in {", ".join(differing)})')
+        if self.run.mode in ('realtime', 'hardware') and self.summary():
+            raise self._refusal('already holds a finished real-time run, which cannot be repeated exactly')
+
+    def __enter__(self) -> Self:
+        """Lock the folder, and describe the run in it."""
+        self.check()
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._refusal(f'cannot be made: {error.strerror}') from error
+        self._lock = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(self._lock)
+            raise self._refusal('is in use by a run that is still going') from None
+        if not self.description.exists():
+            write_atomically(self.description, dump_yaml(self.run.describe()).encode())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._lock)
+
+    def learners(self) -> list[Learner]:
+        """One for each seed, each where an earlier attempt left it."""
+        learners = [Learner(self.run, seed) for seed in self.run.seeds]
+        for learner in learners:
+            if self._checkpoint(learner.seed).exists():
+                learner.resume(cvrl_ros.load_policy(self._checkpoint(learner.seed)))
+        return learners
+
+    def played_episodes(self) -> int:
+        """Of the first seed, without making its agent."""
+        checkpoint = self._checkpoint(self.run.seeds[0])
+        return len(cvrl_ros.load_policy(checkpoint).arrays['episodes']) if checkpoint.exists() else 0
+
+    def save(self, learners: Sequence[Learner], *, resumable: bool = True) -> None:
+        from cvrl_ros.agents.policy_file import write_policy
+
+        for learner in learners:
+            # A lone learner may have learned from part of an episode.
+            if len(learners) == 1 or len(learner.episodes) > self._saved_episodes.get(learner.seed, 0):
+                write_policy(self.policy_path(learner.seed), learner.policy())
+                if resumable:
+                    write_policy(self._checkpoint(learner.seed), learner.checkpoint())
+                self._saved_episodes[learner.seed] = len(learner.episodes)
+        table = episodes_csv({learner.seed: learner.episodes for learner in learners})
+        write_atomically(self.path / 'episodes.csv', table)
+
+    def finish(self, summary: dict[str, Any]) -> None:
+        write_atomically(self._summary, json.dumps(summary, indent=2).encode())
+        shutil.rmtree(self._checkpoints, ignore_errors=True)
+
+    def summary(self) -> dict[str, Any] | None:
+        """Only a finished run has one."""
+        return json.loads(self._summary.read_bytes()) if self._summary.exists() else None
+
+    def policy_path(self, seed: int) -> Path:
+        return self.path / ('policy.npz' if len(self.run.seeds) == 1 else f'policies/seed-{seed}.npz')
+
+    def unused_bag_path(self) -> Path:
+        """A resumed run records beside its earlier bags."""
+        paths = (self.path / ('bag' if number == 1 else f'bag-{number}') for number in count(1))
+        return next(path for path in paths if not path.exists())
+
+    def _checkpoint(self, seed: int) -> Path:
+        return self._checkpoints / f'seed-{seed}.npz'
+
+    def _refusal(self, problem: str) -> BadInput:
+        return BadInput(f'{self.path}: out: {problem}. Choose another folder.')

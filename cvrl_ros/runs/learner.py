@@ -1,0 +1,40 @@
+"""One seed of a run: its agent and the episodes that it has played."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from cvrl_ros.agents.base import Agent
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.runs.plan import Run
+
+
+class Learner:
+    def __init__(self, run: Run, seed: int) -> None:
+        self.run, self.seed = run, seed
+        self.episodes: list[Episode] = []
+
+    @cached_property
+    def agent(self) -> Agent:
+        return self.run.new_agent(self.seed)
+
+    @property
+    def remaining(self) -> range:
+        played = len(self.episodes)
+        return range(played, played if played and self.agent.satisfied else self.run.settings.episodes)
+
+    def policy(self) -> Policy:
+        return Policy(self.run.agent, self.agent.rig, self.run.settings, self.agent.policy_arrays())
+
+    def checkpoint(self) -> Policy:
+        """A policy that also holds the episodes so far, so that one atomic write keeps both in step."""
+        import numpy as np
+
+        arrays = {**self.agent.checkpoint_arrays(), 'episodes': np.array(self.episodes, float).reshape(-1, 4)}
+        return replace(self.policy(), arrays=arrays)
+
+    def resume(self, checkpoint: Policy) -> None:
+        checkpoint.load_into(self.agent)
+        rows = checkpoint.arrays['episodes'].tolist()
+        self.episodes = [Episode(int(n), int(steps), reward, Ending(int(end))) for n, steps, reward, end in rows]

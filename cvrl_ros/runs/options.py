@@ -1,0 +1,51 @@
+"""What a user asks for. Command-line options, launch arguments and node parameters share these names."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from cvrl_ros.errors import BadInput
+from cvrl_ros.validation import Schema, validate
+from cvrl_ros.yaml_text import parse_yaml
+
+Seed = Annotated[int, Field(ge=0, lt=2**62)]
+
+
+class RunOptions(Schema):
+    rig: str | None = None
+    agent: str | None = None
+    preset: str | None = None
+    episodes: Annotated[int, Field(ge=1)] | None = None
+    seed: Seed = 0
+    set: tuple[str, ...] = ()
+    out: str | None = None
+    policy: str | None = None
+    learn: bool = False
+    realtime: bool = False
+    port: str | None = None
+    zero: bool = False
+    arm: bool = False
+    network: bool = False
+    record: bool = True
+
+    @field_validator('set', mode='before')
+    @classmethod
+    def _split_assignments(cls, given: Any) -> Any:
+        """A launch argument is one text, so it may hold several."""
+        return re.split(r'[\s,;]+(?=\w+\s*=)', given.strip()) if isinstance(given, str) else given
+
+    def changes(self) -> dict[str, Any]:
+        changes = {}
+        for assignment in self.set:
+            key, equals, text = assignment.partition('=')
+            if not equals:
+                raise BadInput(f'set: write KEY=VALUE, such as alpha=0.1, not `{assignment}`')
+            changes[key.strip()] = parse_yaml(text, f'set {key}')
+        return changes
+
+
+def parse_options(given: dict[str, Any]) -> RunOptions:
+    """An empty value means the default."""
+    filled = {name: value for name, value in given.items() if value not in (None, '', [])}
+    return validate(RunOptions, filled, 'options')

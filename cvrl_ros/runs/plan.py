@@ -1,0 +1,125 @@
+"""A run with every choice made and checked, before anything starts."""
+
+import hashlib
+import os
+import platform
+import time
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+import cvrl_ros
+from cvrl_ros.agents.base import Agent, AgentSettings
+from cvrl_ros.agents.catalogue import AGENTS, agent_kind, choose_settings, make_agent
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.loading import describe_rig, read_rig
+from cvrl_ros.rigs.purposes import Purpose
+from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.runs.options import RunOptions
+from cvrl_ros.validation import validate
+
+FORMAT_VERSION = 1
+MOST_SEEDS = 10_000
+_DEFAULT_AGENTS = {'acrobot': 'qdot', 'cartpole': 'reservoir_dqn'}
+_POLICY_EPISODES = 10
+
+Mode = Literal['process', 'lockstep', 'realtime', 'hardware']
+
+
+@dataclass(frozen=True)
+class Run:
+    rig: Rig
+    agent: str
+    preset: str | None
+    settings: AgentSettings
+    seeds: range
+    policy: Policy | None
+    """The agent's starting state, if it does not start from nothing."""
+    learning: bool
+    mode: Mode
+    folder: Path
+
+    @property
+    def purpose(self) -> Purpose:
+        return Purpose.TRAINING if self.learning else Purpose.EVALUATION
+
+    def new_agent(self, seed: int) -> Agent:
+        # A frozen policy keeps the rig that it was trained on, as it does in `policy.act`.
+        rig = self.policy.rig if self.policy and not self.learning else self.rig
+        agent = make_agent(self.agent, rig, self.settings, seed, learning=self.learning)
+        return self.policy.load_into(agent) if self.policy else agent
+
+    def identity(self) -> dict[str, Any]:
+        """What makes two runs the same run."""
+        digest = hashlib.sha256()
+        for name, array in sorted(self.policy.arrays.items()) if self.policy else ():
+            digest.update(name.encode() + array.tobytes())
+        return {
+            'agent': self.agent,
+            'preset': self.preset,
+            'mode': self.mode,
+            'learning': self.learning,
+            'seed': self.seeds.start,
+            'seeds': len(self.seeds),
+            'starting_policy': digest.hexdigest() if self.policy else None,
+            'settings': self.settings.model_dump(mode='json'),
+            'rig': describe_rig(self.rig),
+        }
+
+    def describe(self) -> dict[str, Any]:
+        """The content of run.yaml."""
+        versions = {'cvrl_ros': cvrl_ros.__version__, 'python': platform.python_version()}
+        versions |= {name: metadata.version(name) for name in ('numpy', 'numba', *AGENTS[self.agent].libraries)}
+        machine = platform.machine()
+        return {'format_version': FORMAT_VERSION, **self.identity(), 'versions': versions, 'machine': machine}
+
+
+def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1, default_rig: str = 'acrobot') -> Run:
+    if not 1 <= seeds <= MOST_SEEDS:
+        raise BadInput(f'seeds: give a number from 1 to {MOST_SEEDS}, not {seeds}')
+    _check_hardware_options(options)
+    policy = cvrl_ros.load_policy(options.policy) if options.policy else None
+    rig = policy.rig if policy and not options.rig else read_rig(options.rig or default_rig)
+    learning = options.learn or policy is None
+    changes = options.changes()
+    if options.episodes:
+        changes['episodes'] = options.episodes
+    elif options.port or not learning:
+        changes.setdefault('episodes', 1 if options.port else _POLICY_EPISODES)
+    if policy:
+        _check_policy_options(options, policy)
+        policy.check_fits(rig)
+        agent, preset = policy.agent, None
+        settings = validate(type(policy.settings), policy.settings.model_dump() | changes, f'settings of `{agent}`')
+    else:
+        agent, preset = options.agent or _DEFAULT_AGENTS[rig.kind], options.preset or 'tuned'
+        settings = choose_settings(agent, rig, preset, changes)
+    if learning:
+        agent_kind(agent, rig).check_installed(settings)
+    mode: Mode = 'hardware' if options.port else 'realtime' if options.realtime else 'lockstep'
+    folder = Path(os.path.expanduser(options.out)) if options.out else _fresh_folder(agent)
+    seed_range = range(options.seed, options.seed + seeds)
+    return Run(rig, agent, preset, settings, seed_range, policy, learning, 'process' if in_process else mode, folder)
+
+
+def _fresh_folder(agent: str) -> Path:
+    # The process id keeps apart two runs that start within the same second.
+    return Path('runs', f'{time.strftime("%Y%m%d-%H%M%S")}-{agent}-{os.getpid()}')
+
+
+def _check_hardware_options(options: RunOptions) -> None:
+    if options.port and not options.rig:
+        raise BadInput('rig: is required with a port, since it sets the limits. Give the file of your rig.')
+    if options.port and not (options.policy or options.learn or options.agent == 'pump'):
+        raise BadInput('port: say what may drive the rig: a policy, learn, or the agent pump.')
+
+
+def _check_policy_options(options: RunOptions, policy: Policy) -> None:
+    if options.agent not in (None, policy.agent):
+        raise BadInput(f'{policy.source}: agent: is `{policy.agent}`, not `{options.agent}`. Leave the option out.')
+    if options.preset:
+        raise BadInput('preset: a policy brings its own settings. Leave the option out.')
+    if options.set and not options.learn:
+        raise BadInput('set: a policy runs as it was saved. Add learn, or leave the option out.')

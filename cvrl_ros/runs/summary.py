@@ -1,0 +1,22 @@
+"""A run's summary in words."""
+
+from typing import Any
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    preset = f' ({summary["preset"]})' if summary['preset'] else ''
+    seeds = f' over {summary["seeds"]} seeds' if summary['seeds'] > 1 else ''
+    median = 'Median score' if seeds else 'Score'
+    lines = [
+        f'{summary["agent"]}{preset} on {summary["rig"]}: {summary["successes"]:,} of {summary["episodes"]:,} '
+        f'episodes succeeded{seeds}, in {summary["steps"]:,} steps.'
+    ]
+    if summary['finished']:
+        lines += [
+            f'The last episodes took {summary["final_steps"]:.0f} steps. '
+            f'{median} in simulation: {summary["score"]:g} steps.',
+            f'Report: {summary["report"]}',
+        ]
+    else:
+        lines.append(f'Stopped early. To carry on, repeat the command with the folder {summary["out"]} as its out.')
+    return '\n'.join([*lines, f'Policy: {summary["policy"]}'])
