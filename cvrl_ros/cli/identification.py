@@ -1,0 +1,5 @@
+"""`cvrl identify`."""
+
+import typer
+
+app = typer.Typer()
