@@ -108,6 +108,10 @@ class TableAgent(Agent):
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
         observe(self.minds, self.tables, 0, np.array(reading, np.float64), reward, int(ending))
 
+    def action_values(self) -> Any:
+        """The complex value of each effort in the present state."""
+        return self.tables[0, self.minds[0]['state']].copy()
+
     def policy_arrays(self) -> Arrays:
         return {'values': self.tables[0].copy()}
 
