@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from cvrl_ros.experiments.evaluation import DEFAULT_EPISODES, evaluate
+from cvrl_ros.experiments.filming import film
+from cvrl_ros.reports.training import training_page
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
 
@@ -41,6 +43,10 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
         'success_rate': statistics.fmean(evaluation.success_rate for evaluation in evaluations),
         'report': str(folder.report),
     }
+    shown = summary['scores'].index(statistics.median_low(summary['scores']))
+    played = {learner.seed: learner.episodes for learner in learners}
+    page = training_page(summary, run.describe(), played, learners[shown].seed, *film(policies[shown], rig))
+    page.write(folder.report)
     folder.finish(summary)
     return summary
 

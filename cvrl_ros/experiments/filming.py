@@ -1,0 +1,46 @@
+"""Plays one episode of a policy in simulation, and keeps every encoder frame of it."""
+
+import numpy as np
+
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.control.loop import ControlLoop
+from cvrl_ros.control.observation import Observation
+from cvrl_ros.control.runner import EpisodeRunner
+from cvrl_ros.control.simulated_plant import SimulatedPlant
+from cvrl_ros.reports.motion import Motion
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.purposes import Purpose
+from cvrl_ros.rigs.schema import Rig
+
+
+class _DirectLink:
+    def __init__(self, loop: ControlLoop) -> None:
+        self._loop = loop
+
+    def command(self, observation: Observation, effort: float | None) -> None:
+        self._loop.command(observation.stamp_ns, observation.place, effort or 0.0)
+
+    def reset(self) -> None:
+        """The film ends with its episode."""
+
+
+def film(policy: Policy, rig: Rig) -> tuple[Episode, Motion]:
+    """The first of the attempts that `evaluate` scores."""
+    loop, played = ControlLoop(rig, SimulatedPlant(rig, 0, Purpose.EVALUATION, realtime=False)), list[Episode]()
+    runner = EpisodeRunner(rig, policy.frozen_agent(), range(1), _DirectLink(loop), played.append, rig.score_steps)
+    loop.arm()
+    loop.advance_period()
+    rows, answered = [], None
+    while loop.frame and loop.observation:
+        rows.append([*loop.frame.positions, *loop.frame.velocities, loop.frame.effort])
+        if loop.observation is not answered:
+            runner.consume(answered := loop.observation)
+        if played or not loop.gate.armed:
+            break
+        loop.tick()
+    samples, joints = np.array(rows), len(rig.joint_names)
+    time = np.arange(len(rows)) / rig.timing.encoder_rate
+    motion = Motion(rig, time, samples[:, :joints], samples[:, joints:-1], samples[:, -1])
+    tripped = Episode(0, len(rows) // rig.timing.frames_per_period, 0.0, Ending.LIMIT)
+    return played[0] if played else tripped, motion

@@ -1,0 +1,100 @@
+"""Charts as plain data, and their layout as SVG paths.
+
+Every run ends by drawing some, inside the agent's node. Matplotlib would add a second and 45 MB to that.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cvrl_ros.reports.axes import Axis, drawable
+
+MOST_POINTS = 2000
+"""Of one series. That is about two for each pixel, and it bounds the size of a page."""
+
+_SIZES = {'full': (1120, 300), 'half': (550, 210), 'square': (550, 420)}
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 14, 8, 40
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    """Left empty, it stays out of the legend."""
+    x: ArrayLike
+    y: ArrayLike
+    style: Literal['line', 'dashed', 'dots', 'steps', 'band'] = 'line'
+    """With `steps`, each value holds up to its own x. A `band` has two rows of y, the lower and the upper."""
+    colour: int | None = None
+    """One of the page's palette. Defaults to the series' position in its chart."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    template: ClassVar[str] = 'chart.html'
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    levels: Mapping[str, float] = field(default_factory=dict)
+    """Named horizontal rules, such as a goal."""
+    size: Literal['full', 'half', 'square'] = 'half'
+    """A square chart has one scale for both axes."""
+    from_zero: bool = False
+
+    def layout(self) -> dict[str, Any]:
+        width, height = _SIZES[self.size]
+        outlines = [_outline(series) for series in self.series]
+        must_show = [*self.levels.values(), *[0.0] * self.from_zero]
+        square = self.size == 'square'
+        x = Axis.around(np.concatenate([[], *(xs for xs, _ in outlines)]), _LEFT, width - _RIGHT, 0.05 * square)
+        y = Axis.around(np.concatenate([must_show, *(ys for _, ys in outlines)]), height - _BOTTOM, _TOP, 0.05)
+        if square:
+            scale = max(x.units_a_pixel, y.units_a_pixel)
+            x, y = x.widened(scale), y.widened(scale)
+        marks = [
+            {
+                'label': series.label,
+                'style': series.style,
+                'colour': index if series.colour is None else series.colour,
+                'path': svg_path(x.place(xs), y.place(ys), joined=series.style != 'dots'),
+            }
+            for index, (series, (xs, ys)) in enumerate(zip(self.series, outlines, strict=True))
+        ]
+        levels = {name: round(float(y.place(level)), 1) for name, level in self.levels.items()}
+        return {'width': width, 'height': height, 'x': x, 'y': y, 'marks': marks, 'levels': levels}
+
+
+def svg_path(x: np.ndarray, y: np.ndarray, *, joined: bool = True) -> str:
+    """A NaN lifts the pen. A point that stands alone still shows, as a dot."""
+    parts, pen_down = [], False
+    for across, down, known in zip(x.tolist(), y.tolist(), np.isfinite(x + y).tolist(), strict=True):
+        if known:
+            parts.append(f'L{across:.1f} {down:.1f}' if pen_down else f'M{across:.1f} {down:.1f}h0')
+        pen_down = known and joined
+    return ''.join(parts)
+
+
+def _outline(series: Series) -> tuple[np.ndarray, np.ndarray]:
+    x, y = np.asarray(series.x), np.asarray(series.y)
+    if series.style == 'band':
+        (lower_x, lower), (upper_x, upper) = _thin(x, y[0]), _thin(x, y[1])
+        return np.concatenate([lower_x, upper_x[::-1]]), np.concatenate([lower, upper[::-1]])
+    x, y = _thin(x, y)
+    return (np.repeat(x, 2)[:-1], np.repeat(y, 2)[1:]) if series.style == 'steps' else (x, y)
+
+
+def _thin(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keeps the lowest and the highest point of each stretch, so that no spike is lost."""
+    if len(y) > MOST_POINTS:
+        length = -(-len(y) // (MOST_POINTS // 2))
+        kept = {0, len(y) - 1}
+        for start in range(0, len(y), length):
+            stretch = drawable(y[start : start + length])
+            known = not np.isnan(stretch).all()
+            kept |= {start + int(np.nanargmin(stretch)), start + int(np.nanargmax(stretch))} if known else {start}
+        x, y = x[sorted(kept)], y[sorted(kept)]
+    return drawable(x), drawable(y)

@@ -1,0 +1,79 @@
+"""A stretch of a rig's motion, and what follows from it: where the links are, the energy, the motor's work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.cartpole import CartPoleRig
+from cvrl_ros.rigs.schema import Rig
+
+
+@dataclass(frozen=True)
+class Motion:
+    """One row for each sample, and one column for each of the rig's joints."""
+
+    rig: Rig
+    time: np.ndarray
+    """Seconds, strictly rising."""
+    positions: np.ndarray
+    velocities: np.ndarray
+    effort: np.ndarray
+    """On the driven joint, just before each sample. NaN stands for an unknown effort or velocity."""
+
+    def positions_at(self, times: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.interp(times, self.time, column) for column in self.positions.T])
+
+    def work(self) -> np.ndarray:
+        """What the motor has put in since the start, in joules."""
+        travel = np.diff(self.positions[:, self.rig.driven_joint])
+        return np.concatenate([[0.0], np.nancumsum(self.effort[1:] * travel)])
+
+    def energy(self) -> np.ndarray:
+        """Kinetic and potential, in joules above the rest pose's."""
+        speeds = self.velocities
+        if np.isnan(speeds).any() and len(self.time) > 1:
+            speeds = np.where(np.isnan(speeds), np.gradient(self.positions, self.time, axis=0), speeds)
+        if isinstance(self.rig, AcrobotRig):
+            return _acrobot_energy(self.rig, self.positions.T, speeds.T)
+        assert isinstance(self.rig, CartPoleRig)
+        return _cart_energy(self.rig, self.positions.T, speeds.T)
+
+
+def link_ends(rig: Rig, positions: np.ndarray) -> np.ndarray:
+    """(samples, 2 links, 2 ends) points as complex numbers, in metres to the right and up. A cart may have one link."""
+    if isinstance(rig, AcrobotRig):
+        elbow = -1j * rig.joints.shoulder.length * np.exp(1j * positions[:, 0])
+        tip = elbow - 1j * rig.joints.elbow.length * np.exp(1j * positions.sum(axis=1))
+        return np.array([[0 * elbow, elbow], [elbow, tip]]).transpose(2, 0, 1)
+    assert isinstance(rig, CartPoleRig)
+    cart, angles = positions[:, 0] + 0j, positions.T[1:]
+    poles = [
+        [cart, cart + 1j * pole.length * np.exp(-1j * angle)] for pole, angle in zip(rig.poles, angles, strict=True)
+    ]
+    return np.array(poles).transpose(2, 0, 1)
+
+
+def _acrobot_energy(rig: AcrobotRig, angles: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    total = np.zeros(angles.shape[1])
+    pivot_velocity, pivot_rise, carrier_speed = total + 0j, total, total
+    links = rig.joints.shoulder, rig.joints.elbow
+    for link, angle, speed in zip(links, angles.cumsum(axis=0), speeds.cumsum(axis=0), strict=True):
+        # Both are for each metre along the link.
+        velocity, rise = speed * np.exp(1j * angle), 1 - np.cos(angle)
+        rotor_speed = carrier_speed + link.rotor_gear_ratio * (speed - carrier_speed)
+        moving = link.mass * np.abs(pivot_velocity + link.centre_of_mass * velocity) ** 2
+        turning = link.inertia * speed**2 + link.rotor_inertia * rotor_speed**2
+        total = total + (moving + turning) / 2 + link.mass * rig.gravity * (pivot_rise + link.centre_of_mass * rise)
+        pivot_velocity, pivot_rise = pivot_velocity + link.length * velocity, pivot_rise + link.length * rise
+        carrier_speed = speed
+    return total
+
+
+def _cart_energy(rig: CartPoleRig, positions: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    total = rig.joints.cart.mass * speeds[0] ** 2 / 2
+    for pole, angle, speed in zip(rig.poles, positions[1:], speeds[1:], strict=True):
+        moving = pole.mass * np.abs(speeds[0] + pole.centre_of_mass * speed * np.exp(-1j * angle)) ** 2
+        rise = pole.centre_of_mass * (np.cos(angle) - 1)
+        total += (moving + pole.inertia * speed**2) / 2 + pole.mass * rig.gravity * rise
+    return total

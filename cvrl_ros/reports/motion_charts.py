@@ -1,0 +1,42 @@
+"""What a report shows of one stretch of motion."""
+
+import numpy as np
+
+from cvrl_ros.reports.charts import Chart, Series
+from cvrl_ros.reports.motion import Motion, link_ends
+from cvrl_ros.reports.page import Block
+from cvrl_ros.reports.scenes import Film, Strobe
+from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.cartpole import CartPoleRig
+
+TIME = 'time (s)'
+
+
+def motion_blocks(motion: Motion) -> list[Block]:
+    rig, time = motion.rig, motion.time
+    joints = [Series(name, time, column) for name, column in zip(rig.joint_names, motion.positions.T, strict=True)]
+    blocks: list[Block] = [Strobe('Stroboscopic picture', motion), Film('Animation', motion)]
+    if isinstance(rig, AcrobotRig):
+        tip = Series('', time, link_ends(rig, motion.positions)[:, -1, 1].imag, colour=1)
+        blocks += [
+            Chart('Angles', TIME, 'rad', joints),
+            Chart('Tip height', TIME, 'm above the shoulder', [tip], {'goal': rig.goal.height}),
+        ]
+    elif isinstance(rig, CartPoleRig):
+        blocks += [
+            Chart('Angles', TIME, 'rad', joints[1:], _bounds(rig.goal.pole_angle)),
+            Chart(
+                'Cart position', TIME, 'm', [Series('', time, joints[0].y, colour=3)], _bounds(rig.goal.cart_position)
+            ),
+        ]
+    energy = motion.energy()
+    energies = [Series('kinetic + potential', time, energy, colour=2)]
+    if not np.isnan(motion.effort).all():
+        effort = Series('', time, motion.effort, 'steps', colour=4)
+        blocks.append(Chart('Effort', TIME, 'N·m' if isinstance(rig, AcrobotRig) else 'N', [effort]))
+        energies.append(Series("at the start + the motor's work", time, energy[0] + motion.work(), 'dashed', colour=4))
+    return [*blocks, Chart('Energy', TIME, 'J above the rest pose', energies)]
+
+
+def _bounds(bound: float) -> dict[str, float]:
+    return {'upper bound': bound, 'lower bound': -bound}
