@@ -73,6 +73,7 @@ setup(
             'qdot_agent = cvrl_ros.nodes.executables:qdot_agent',
             'reservoir_dqn_agent = cvrl_ros.nodes.executables:reservoir_dqn_agent',
             'recorder = cvrl_ros.nodes.executables:recorder',
+            'bag_player = cvrl_ros.nodes.executables:bag_player',
         ],
     },
 )

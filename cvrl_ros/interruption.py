@@ -3,12 +3,16 @@
 import signal
 from typing import Self
 
+INTERRUPTED_STATUS = 130
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interruption:
+    """One that is opened inside another takes over a request that has already come."""
+
     def __init__(self) -> None:
-        self.requested = False
+        outer = getattr(signal.getsignal(signal.SIGINT), '__self__', None)
+        self.requested: bool = isinstance(outer, Interruption) and outer.requested
 
     def __enter__(self) -> Self:
         # Under nohup, a closed terminal must not stop the run.

@@ -7,6 +7,8 @@ from typer import Option
 
 from cvrl_ros.cli.output import Json, show
 from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.graph.availability import require_ros
+from cvrl_ros.interruption import INTERRUPTED_STATUS
 from cvrl_ros.option_help import OPTION_HELP as HELP
 
 app = typer.Typer()
@@ -25,9 +27,9 @@ def _flag(name: str) -> Any:
 
 
 def _run_options(context: typer.Context) -> Any:
-    from cvrl_ros.runs.options import parse_options
+    from cvrl_ros.runs.options import RunOptions, parse_options
 
-    return parse_options({name: value for name, value in context.params.items() if name in HELP})
+    return parse_options({name: value for name, value in context.params.items() if name in HELP}, RunOptions)
 
 
 def _show_run(summary: dict[str, Any], as_json: bool) -> None:
@@ -35,7 +37,7 @@ def _show_run(summary: dict[str, Any], as_json: bool) -> None:
 
     show(summary, summary_text(summary), as_json)
     if not summary['finished']:
-        raise typer.Exit(JobFailed.exit_status)
+        raise typer.Exit(INTERRUPTED_STATUS)
 
 
 @app.command()
@@ -95,6 +97,7 @@ def stop(
     as_json: Json = False,
 ) -> None:
     """Switch the motor off, until the arm service is called."""
+    require_ros()
     from cvrl_ros.nodes.stop_client import request_stop
 
     message = request_stop(namespace, network)

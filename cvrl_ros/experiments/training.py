@@ -7,6 +7,7 @@ from typing import Any
 from cvrl_ros.experiments.conclusion import conclude
 from cvrl_ros.experiments.playing import play
 from cvrl_ros.interruption import Interruption
+from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.simulation import Simulation
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
@@ -39,7 +40,7 @@ def _train_a_while(
     """Returns whether to go on."""
     pause_at = time.monotonic() + SECONDS_BETWEEN_SAVES
     jobs = [(learner.agent, learner.remaining) for learner in learners]
-    simulation = Simulation(run.rig, run.purpose)
+    simulation = Simulation(run.rig, Purpose.TRAINING)
     for batch in play(simulation, jobs, lambda: interruption.requested or time.monotonic() > pause_at):
         for job, episode in batch:
             learners[job].episodes.append(episode)

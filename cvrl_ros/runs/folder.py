@@ -7,9 +7,11 @@ import shutil
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import cvrl_ros
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.control.episodes import Episode
 from cvrl_ros.errors import BadInput
 from cvrl_ros.files import write_atomically
 from cvrl_ros.runs.learner import Learner
@@ -18,6 +20,11 @@ from cvrl_ros.runs.tables import episodes_csv
 from cvrl_ros.yaml_text import dump_yaml, parse_yaml, read_yaml
 
 _RESULTS = ('episodes.csv', 'policy.npz', 'policies', 'checkpoints', 'report.html', 'summary.json', 'bag')
+
+
+class Snapshot(NamedTuple):
+    policies: dict[Path, Policy]
+    episodes: dict[int, list[Episode]]
 
 
 class RunFolder:
@@ -77,17 +84,26 @@ class RunFolder:
         return len(cvrl_ros.load_policy(checkpoint).arrays['episodes']) if checkpoint.exists() else 0
 
     def save(self, learners: Sequence[Learner], *, resumable: bool = True) -> None:
-        from cvrl_ros.agents.policy_file import write_policy
+        self.write(self.snapshot(learners, resumable=resumable))
 
+    def snapshot(self, learners: Sequence[Learner], *, resumable: bool = True) -> Snapshot:
+        """What `write` needs, which stays as it is while the learners go on."""
+        policies = {}
         for learner in learners:
             # A lone learner may have learned from part of an episode.
             if len(learners) == 1 or len(learner.episodes) > self._saved_episodes.get(learner.seed, 0):
-                write_policy(self.policy_path(learner.seed), learner.policy())
+                policies[self.policy_path(learner.seed)] = learner.policy()
                 if resumable:
-                    write_policy(self._checkpoint(learner.seed), learner.checkpoint())
-                self._saved_episodes[learner.seed] = len(learner.episodes)
-        table = episodes_csv({learner.seed: learner.episodes for learner in learners})
-        write_atomically(self.path / 'episodes.csv', table)
+                    policies[self._checkpoint(learner.seed)] = learner.checkpoint()
+        return Snapshot(policies, {learner.seed: list(learner.episodes) for learner in learners})
+
+    def write(self, snapshot: Snapshot) -> None:
+        from cvrl_ros.agents.policy_file import write_policy
+
+        for path, policy in snapshot.policies.items():
+            write_policy(path, policy)
+        write_atomically(self.path / 'episodes.csv', episodes_csv(snapshot.episodes))
+        self._saved_episodes = {seed: len(episodes) for seed, episodes in snapshot.episodes.items()}
 
     def finish(self, summary: dict[str, Any]) -> None:
         write_atomically(self._summary, json.dumps(summary, indent=2).encode())
@@ -100,13 +116,14 @@ class RunFolder:
     def policy_path(self, seed: int) -> Path:
         return self.path / ('policy.npz' if len(self.run.seeds) == 1 else f'policies/seed-{seed}.npz')
 
-    def unused_bag_path(self) -> Path:
-        """A resumed run records beside its earlier bags."""
-        paths = (self.path / ('bag' if number == 1 else f'bag-{number}') for number in count(1))
-        return next(path for path in paths if not path.exists())
-
     def _checkpoint(self, seed: int) -> Path:
         return self._checkpoints / f'seed-{seed}.npz'
 
     def _refusal(self, problem: str) -> BadInput:
         return BadInput(f'{self.path}: out: {problem}. Choose another folder.')
+
+
+def unused_bag_path(folder: Path) -> Path:
+    """A resumed run records beside its earlier bags."""
+    paths = (folder / ('bag' if number == 1 else f'bag-{number}') for number in count(1))
+    return next(path for path in paths if not path.exists())

@@ -24,14 +24,23 @@ class Learner:
         played = len(self.episodes)
         return range(played, played if played and self.agent.satisfied else self.run.settings.episodes)
 
+    def warm_up(self) -> None:
+        """Take a twin through one step, so that nothing is compiled or loaded once the rig is moving."""
+        twin, reading = self.run.new_agent(self.seed), [0.0] * len(self.run.rig.sensors)
+        twin.begin(reading, 0)
+        twin.act()
+        twin.observe(reading, 0.0, Ending.NONE)
+
     def policy(self) -> Policy:
-        return Policy(self.run.agent, self.agent.rig, self.run.settings, self.agent.policy_arrays())
+        arrays = {name: array.copy() for name, array in self.agent.policy_arrays().items()}
+        return Policy(self.run.agent, self.agent.rig, self.run.settings, arrays)
 
     def checkpoint(self) -> Policy:
         """A policy that also holds the episodes so far, so that one atomic write keeps both in step."""
         import numpy as np
 
-        arrays = {**self.agent.checkpoint_arrays(), 'episodes': np.array(self.episodes, float).reshape(-1, 4)}
+        arrays = {name: array.copy() for name, array in self.agent.checkpoint_arrays().items()}
+        arrays['episodes'] = np.array(self.episodes, float).reshape(-1, 4)
         return replace(self.policy(), arrays=arrays)
 
     def resume(self, checkpoint: Policy) -> None:

@@ -1,11 +1,12 @@
 """What a user asks for. Command-line options, launch arguments and node parameters share these names."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, field_validator
 
 from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.validation import Schema, validate
 from cvrl_ros.yaml_text import parse_yaml
 
@@ -35,6 +36,10 @@ class RunOptions(Schema):
         """A launch argument is one text, so it may hold several."""
         return re.split(r'[\s,;]+(?=\w+\s*=)', given.strip()) if isinstance(given, str) else given
 
+    @property
+    def purpose(self) -> Purpose:
+        return Purpose.TRAINING if self.learn or not self.policy else Purpose.EVALUATION
+
     def changes(self) -> dict[str, Any]:
         changes = {}
         for assignment in self.set:
@@ -45,7 +50,20 @@ class RunOptions(Schema):
         return changes
 
 
-def parse_options(given: dict[str, Any]) -> RunOptions:
+class NodeOptions(RunOptions):
+    record: bool = False
+    """An agent waits for a recorder only if it is told that there will be one."""
+    supervised: bool = False
+    """End when the parent process does."""
+    first_episode: Annotated[int, Field(ge=0)] = 0
+    summary_file: str | None = None
+    """Where the agent writes its summary as JSON, instead of printing it."""
+
+
+Options = TypeVar('Options', bound=RunOptions)
+
+
+def parse_options(given: dict[str, Any], schema: type[Options]) -> Options:
     """An empty value means the default."""
     filled = {name: value for name, value in given.items() if value not in (None, '', [])}
-    return validate(RunOptions, filled, 'options')
+    return validate(schema, filled, 'options')

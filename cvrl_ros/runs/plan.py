@@ -41,10 +41,6 @@ class Run:
     mode: Mode
     folder: Path
 
-    @property
-    def purpose(self) -> Purpose:
-        return Purpose.TRAINING if self.learning else Purpose.EVALUATION
-
     def new_agent(self, seed: int) -> Agent:
         # A frozen policy keeps the rig that it was trained on, as it does in `policy.act`.
         rig = self.policy.rig if self.policy and not self.learning else self.rig
@@ -76,13 +72,17 @@ class Run:
         return {'format_version': FORMAT_VERSION, **self.identity(), 'versions': versions, 'machine': machine}
 
 
-def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1, default_rig: str = 'acrobot') -> Run:
+def choose_rig_and_policy(options: RunOptions) -> tuple[Rig, Policy | None]:
+    policy = cvrl_ros.load_policy(options.policy) if options.policy else None
+    return policy.rig if policy and not options.rig else read_rig(options.rig or 'acrobot'), policy
+
+
+def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -> Run:
     if not 1 <= seeds <= MOST_SEEDS:
         raise BadInput(f'seeds: give a number from 1 to {MOST_SEEDS}, not {seeds}')
     _check_hardware_options(options)
-    policy = cvrl_ros.load_policy(options.policy) if options.policy else None
-    rig = policy.rig if policy and not options.rig else read_rig(options.rig or default_rig)
-    learning = options.learn or policy is None
+    rig, policy = choose_rig_and_policy(options)
+    learning = options.purpose is Purpose.TRAINING
     changes = options.changes()
     if options.episodes:
         changes['episodes'] = options.episodes

@@ -1,0 +1,81 @@
+"""The graph as a ROS 2 launch description."""
+
+import sys
+from functools import partial
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from cvrl_ros.errors import BadInput
+from cvrl_ros.graph.confinement import confining_variables
+from cvrl_ros.graph.description import Graph, NodeSpec, describe_graph
+from cvrl_ros.graph.supervisor import SHUTDOWN_SECONDS
+from cvrl_ros.option_help import OPTION_HELP
+from cvrl_ros.resources import share_folder
+from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.rigs.urdf import robot_description
+from cvrl_ros.runs.options import RunOptions, parse_options
+from cvrl_ros.runs.plan import plan_run
+
+
+def launch_description(kind: str, default_rig: str) -> LaunchDescription:
+    arguments = [DeclareLaunchArgument(name, default_value='', description=text) for name, text in OPTION_HELP.items()]
+    rviz = DeclareLaunchArgument('rviz', default_value='false', description='Show the rig in RViz.')
+    return LaunchDescription([*arguments, rviz, OpaqueFunction(function=_start, args=[kind, default_rig])])
+
+
+def _start(context: Any, kind: str, default_rig: str) -> list[Any]:
+    given = context.launch_configurations
+    try:
+        rig = given['rig'] or (None if given['policy'] or given['port'] else default_rig)
+        options = parse_options({name: given[name] for name in OPTION_HELP} | {'rig': rig}, RunOptions)
+        run = plan_run(options)
+        if run.rig.kind != kind:
+            raise BadInput(f'rig: `{run.rig.name}` is of another kind. Use {run.rig.kind}.launch.py.')
+        graph = describe_graph(run, options, given.get('ros_namespace', '/'))
+    except BadInput as error:
+        # launch would turn any Exception into status 1.
+        print(f'error: {error}', file=sys.stderr)
+        raise SystemExit(error.exit_status) from None
+    nodes = [
+        Node(
+            package='cvrl_ros',
+            executable=node.executable,
+            namespace=graph.namespace or None,
+            ros_arguments=node.ros_arguments(),
+            output='screen',
+            sigterm_timeout=str(SHUTDOWN_SECONDS),
+            on_exit=partial(_on_exit, graph, node),
+        )
+        for node in graph.nodes
+    ]
+    if given['rviz'].lower() in ('true', '1'):
+        nodes += viewer_nodes(run.rig, graph.namespace, network=options.network)
+    return nodes
+
+
+def _on_exit(graph: Graph, node: NodeSpec, event: Any, context: Any) -> list[Any]:
+    """It holds the graph, and so the claim on its namespace, for as long as the launch lasts."""
+    status = event.returncode
+    if status > 0 or (not context.is_shutdown and (status < 0 or not node.ends_run)):
+        # launch exits with 0 whatever its nodes do, unless a handler raises.
+        raise RuntimeError(f'{node.executable} ended with status {status}')
+    return [] if context.is_shutdown else [Shutdown(reason='the episodes are done')]
+
+
+def viewer_nodes(rig: Rig, namespace: str, *, network: bool) -> list[Any]:
+    from launch_ros.parameter_descriptions import ParameterValue
+
+    common = {
+        'namespace': namespace or None,
+        'additional_env': {} if network else confining_variables(),
+        'remappings': [('/tf', 'tf'), ('/tf_static', 'tf_static')],
+    }
+    description = {'robot_description': ParameterValue(robot_description(rig), value_type=str)}
+    view = str(share_folder() / 'config' / 'rig.rviz')
+    return [
+        Node(package='robot_state_publisher', executable='robot_state_publisher', parameters=[description], **common),
+        Node(package='rviz2', executable='rviz2', arguments=['-d', view], **common),
+    ]

@@ -1,0 +1,77 @@
+"""Starts the graph for `cvrl run`, and ends it when the episodes are done or a node dies."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.graph.availability import require_ros
+from cvrl_ros.graph.description import Graph, NodeSpec, describe_graph
+from cvrl_ros.interruption import Interruption
+from cvrl_ros.runs.options import RunOptions
+from cvrl_ros.runs.plan import plan_run
+
+# Long enough for a node that is compiling to notice the request, and for the agent to save.
+SHUTDOWN_SECONDS = 30.0
+
+
+def supervise(options: RunOptions) -> dict[str, Any]:
+    """Returns the run's summary."""
+    run = plan_run(options)
+    require_ros()
+    with tempfile.TemporaryDirectory() as scratch, Interruption() as interruption:
+        summary = Path(scratch, 'summary.json')
+        graph = describe_graph(run, options, summary_file=str(summary))
+        with graph.claim:
+            _run(graph, interruption)
+        if not summary.exists():
+            raise KeyboardInterrupt  # before the first episode
+        return json.loads(summary.read_bytes())
+
+
+def _run(graph: Graph, interruption: Interruption) -> None:
+    processes: list[subprocess.Popen[bytes]] = []
+    try:
+        processes.extend(_start(node, graph.namespace) for node in graph.nodes)
+        while not interruption.requested and all(process.poll() is None for process in processes):
+            time.sleep(0.02)
+        first_to_exit = [process for process in processes if process.poll() is not None]
+    finally:
+        _end(processes)
+    exits = sorted(zip(graph.nodes, processes, strict=True), key=lambda pair: pair[1] not in first_to_exit)
+    for node, process in exits:
+        status = process.returncode
+        unasked = process in first_to_exit and not interruption.requested
+        if status == BadInput.exit_status:
+            raise SystemExit(status)  # the node has said why
+        if status < 0 and (unasked or -status not in (signal.SIGINT, signal.SIGTERM)):
+            raise JobFailed(f'{node.executable} was killed by {signal.Signals(-status).name}.')
+        if status > 0:
+            raise JobFailed(f'{node.executable} failed.')
+        if unasked and not node.ends_run:
+            raise JobFailed(f'{node.executable} exited before the episodes were done.')
+
+
+def _start(node: NodeSpec, namespace: str) -> subprocess.Popen[bytes]:
+    command = [sys.executable, '-P', '-m', 'cvrl_ros.nodes', node.executable, '--ros-args', *node.ros_arguments()]
+    command += ['-r', f'__ns:=/{namespace}', '--disable-external-lib-logs']
+    # Standard output is kept for the summary.
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr.fileno())
+
+
+def _end(processes: list[subprocess.Popen[bytes]]) -> None:
+    for process in processes:
+        process.terminate()
+        process.send_signal(signal.SIGCONT)  # a suspended node could not act on it
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
+    for process in processes:
+        try:
+            process.wait(max(0.0, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

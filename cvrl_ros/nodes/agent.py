@@ -1,0 +1,134 @@
+"""The agent nodes: they own the episodes and the run's folder."""
+
+import gc
+import json
+import time
+from array import array
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from std_msgs.msg import String, UInt8MultiArray
+from std_srvs.srv import Trigger
+
+from cvrl_ros.agents.catalogue import AGENTS
+from cvrl_ros.agents.policy_file import encode_policy
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.control.observation import Observation
+from cvrl_ros.control.runner import EpisodeRunner
+from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.experiments.conclusion import conclude
+from cvrl_ros.nodes import topics
+from cvrl_ros.nodes.messages import set_header, status_message
+from cvrl_ros.nodes.plant_client import PlantClient
+from cvrl_ros.nodes.session import Session, open_session
+from cvrl_ros.runs.background_saver import BackgroundSaver
+from cvrl_ros.runs.folder import RunFolder
+from cvrl_ros.runs.learner import Learner
+from cvrl_ros.runs.plan import plan_run
+from cvrl_ros.runs.progress import EpisodeProgress
+from cvrl_ros.runs.summary import summary_text
+
+_HINT_SECONDS = 2.0
+
+
+def main(executable: str) -> None:
+    with open_session(executable, role='agent') as session:
+        options = session.options
+        if executable == 'reservoir_dqn_agent' and not (options.agent or options.policy):
+            options = options.model_copy(update={'agent': 'reservoir_dqn'})
+        run = plan_run(options)
+        if AGENTS[run.agent].executable != executable:
+            raise BadInput(f'agent: `{run.agent}` runs in the node {AGENTS[run.agent].executable}. Start that one.')
+        with RunFolder(run) as folder:
+            summary = folder.summary() or _play(session, folder)
+        if options.summary_file:
+            Path(options.summary_file).write_text(json.dumps(summary))
+        else:
+            print(summary_text(summary), flush=True)
+
+
+def _play(session: Session, folder: RunFolder) -> dict[str, Any]:
+    (learner,) = folder.learners()
+    try:
+        with BackgroundSaver(folder, learner) as saver:
+            _AgentNode(session, folder, learner, saver).play()
+    except JobFailed:
+        folder.save([learner])
+        raise
+    return conclude(folder, [learner])
+
+
+class _AgentNode:
+    def __init__(self, session: Session, folder: RunFolder, learner: Learner, saver: BackgroundSaver) -> None:
+        self._session, self._learner, self._saver, run = session, learner, saver, learner.run
+        self._plant = PlantClient(session, run.rig)
+        self._episodes = session.publisher(topics.EPISODES)
+        session.publisher(topics.RUN).publish(String(data=folder.description.read_text(encoding='utf-8')))
+        start = array('B', encode_policy(learner.checkpoint()))
+        session.publisher(topics.POLICY).publish(UInt8MultiArray(data=start))
+        learner.warm_up()
+        self._runner = EpisodeRunner(run.rig, learner.agent, learner.remaining, self._plant, self._on_episode)
+        self._progress = EpisodeProgress(run.settings.episodes, len(learner.episodes))
+        self._latest: Observation | None = None
+        self._settled = False
+
+    def play(self) -> None:
+        session, plant = self._session, self._plant
+        if not self._wait_for(plant.connected, 'a simulator or a driver'):
+            return
+        if session.options.record and not self._wait_for(self._recorder_ready(), 'the recorder'):
+            return
+        gc.freeze()  # a full collection of all that was imported would cost a control period
+        plant.listen(self._consume)
+        told_disarmed = False
+        try:
+            with self._progress:
+                while session.running and not (self._runner.finished and (self._settled or plant.disarmed)):
+                    if plant.disarmed and not told_disarmed:
+                        session.node.get_logger().info('The plant is disarmed. Call its arm service, or press Ctrl-C.')
+                    told_disarmed = plant.disarmed
+                    session.spin(0.1)
+                    plant.check_alive()
+        finally:
+            plant.stop()
+
+    def _wait_for(self, condition: Any, what: str) -> bool:
+        hint_at = time.monotonic() + _HINT_SECONDS
+        if not self._session.options.supervised:
+            self._session.wait_until(lambda: condition() or time.monotonic() > hint_at)
+            if not condition():
+                self._session.node.get_logger().info(f'Waiting for {what}.')
+        return self._session.wait_until(condition)
+
+    def _recorder_ready(self) -> Any:
+        status = self._session.node.create_client(Trigger, topics.RECORDER_STATUS)
+        commands, episodes = self._plant.commands, self._episodes
+        return lambda: (
+            status.service_is_ready() and commands.get_subscription_count() > 1 and episodes.get_subscription_count()
+        )
+
+    def _consume(self, observation: Observation) -> None:
+        self._latest = observation
+        if self._runner.finished and observation.place and observation.place.step == 0:
+            self._settled = True
+            self._session.wake()
+        self._runner.consume(observation)
+
+    def _on_episode(self, episode: Episode) -> None:
+        self._learner.episodes.append(episode)
+        ending = episode.ending.name.lower()
+        values = {
+            'seed': self._learner.seed,
+            'episode': episode.number,
+            'steps': episode.steps,
+            'return': f'{episode.total_reward:.15g}',
+            'success': int(episode.success),
+            'ending': ending,
+        }
+        message = status_message('episode', DiagnosticStatus.OK, ending, values)
+        if self._latest:
+            set_header(message, self._latest.stamp_ns, self._latest.place)
+        self._episodes.publish(message)
+        self._progress.advance(episode)
+        self._saver.save_if_due()

@@ -1,0 +1,48 @@
+"""The entry point of each node. Signals are caught before anything slow is imported."""
+
+import sys
+from pkgutil import resolve_name
+from typing import NoReturn
+
+from cvrl_ros.errors import CvrlError
+from cvrl_ros.graph.availability import require_ros
+from cvrl_ros.interruption import Interruption
+
+
+def _execute(module: str, *arguments: str) -> NoReturn:
+    with Interruption():
+        try:
+            require_ros()
+            resolve_name(f'cvrl_ros.nodes.{module}:main')(*arguments)
+        except CvrlError as error:
+            print(f'error: {error}', file=sys.stderr)
+            sys.exit(error.exit_status)
+    sys.exit(0)
+
+
+def simulator() -> None:
+    _execute('simulator')
+
+
+def acrobot_driver() -> None:
+    _execute('driver', 'acrobot')
+
+
+def cartpole_driver() -> None:
+    _execute('driver', 'cartpole')
+
+
+def qdot_agent() -> None:
+    _execute('agent', 'qdot_agent')
+
+
+def reservoir_dqn_agent() -> None:
+    _execute('agent', 'reservoir_dqn_agent')
+
+
+def recorder() -> None:
+    _execute('recorder')
+
+
+def bag_player() -> None:
+    _execute('bag_player')

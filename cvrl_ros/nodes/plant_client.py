@@ -1,0 +1,79 @@
+"""The agent's view of a plant across the graph."""
+
+import time
+from array import array
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from cvrl_ros.control.loop import State
+from cvrl_ros.control.observation import Observation, parse_place
+from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.nodes import topics
+from cvrl_ros.nodes.messages import set_header, stamp_of, status_values
+from cvrl_ros.nodes.session import Session
+from cvrl_ros.rigs.schema import Rig
+
+_SILENCE_SECONDS = 10.0
+
+
+class PlantClient:
+    def __init__(self, session: Session, rig: Rig) -> None:
+        self._session, self._rig, node = session, rig, session.node
+        self._names, self._sensor_count = rig.joint_names, len(rig.sensors)
+        self._command = JointState(name=[rig.joint_names[rig.driven_joint]])
+        self.commands = session.publisher(topics.COMMAND)
+        self._reset, self._stop = node.create_client(Trigger, 'reset'), node.create_client(Trigger, 'stop')
+        self.disarmed = False
+        self._heard_at: float | None = None
+        session.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
+
+    def connected(self) -> bool:
+        return bool(self._heard_at) and self._reset.service_is_ready() and self.commands.get_subscription_count() > 0
+
+    def listen(self, consume: Callable[[Observation], None]) -> None:
+        if self._session.node.count_publishers(self.commands.topic_name) > 1:
+            raise BadInput(f'another agent already publishes {self.commands.topic_name}. End it first.')
+        self._session.subscribe(topics.OBSERVATION, lambda message: consume(self._parse(message)))
+
+    def check_alive(self) -> None:
+        if self._heard_at and time.monotonic() > self._heard_at + _SILENCE_SECONDS:
+            self._session.spin(1.5)  # it may be this node that was held up
+            if time.monotonic() > self._heard_at + _SILENCE_SECONDS:
+                raise JobFailed(f'the plant has been silent for {_SILENCE_SECONDS:g} s.')
+
+    def command(self, observation: Observation, effort: float | None) -> None:
+        set_header(self._command, observation.stamp_ns, observation.place)
+        self._command.effort = array('d', () if effort is None else (effort,))
+        self.commands.publish(self._command)
+
+    def reset(self) -> None:
+        self._reset.call_async(Trigger.Request())
+
+    def stop(self) -> None:
+        """The gate would cut the torque by itself; this also disarms."""
+        self._stop.call_async(Trigger.Request())
+
+    def _parse(self, message: Any) -> Observation:
+        reading = [*message.position, *message.velocity]
+        if message.name != self._names or len(reading) != self._sensor_count:
+            raise BadInput(
+                f'rig: the plant sends {len(reading)} numbers for {list(message.name)}, but `{self._rig.name}` has '
+                f'{self._rig.sensors}. Give both nodes the same rig.'
+            )
+        return Observation(stamp_of(message), parse_place(message.header.frame_id), reading)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        if not (values := status_values(message, 'plant')):
+            return
+        self._heard_at = time.monotonic()
+        if values['fault']:
+            raise JobFailed(f'the safety gate tripped: {values["fault"]}')
+        if float(values['period']) != self._rig.period:
+            raise BadInput(
+                f"rig: the plant's period is {values['period']} s, but that of `{self._rig.name}` is "
+                f'{self._rig.period} s. Give both nodes the same rig.'
+            )
+        self.disarmed = values['state'] == State.DISARMED

@@ -1,0 +1,101 @@
+"""The `recorder` node."""
+
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from std_srvs.srv import Trigger
+
+from cvrl_ros.analysis.bag_writer import BagWriter
+from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.nodes import topics
+from cvrl_ros.nodes.session import Session, open_session
+from cvrl_ros.runs.folder import unused_bag_path
+
+_FLUSH_SECONDS = 0.25
+_LAST_WORDS_SECONDS = 2.0
+
+
+def main() -> None:
+    with open_session('recorder', role='recorder') as session:
+        if not session.options.out:
+            raise BadInput('out: give the folder of the run, such as `--ros-args -p out:=runs/first`.')
+        _Recorder(session, Path(session.options.out).expanduser()).record()
+
+
+class _Recorder:
+    def __init__(self, session: Session, folder: Path) -> None:
+        self._session, self._folder = session, folder
+        self._writer: BagWriter | None = None
+        self._early: list[tuple[str, int, bytes]] = []
+        self._latest: dict[topics.Topic, bytes] = {}
+        self._failure: JobFailed | None = None
+        self._subscriptions = {
+            topic: session.subscribe(topic, partial(self._on_message, topic), raw=True) for topic in topics.ALL_TOPICS
+        }
+
+    def record(self) -> None:
+        session = self._session
+        # The agent publishes `run` once it holds the folder, so a refused run leaves no bag in another's.
+        if not session.wait_until(lambda: topics.RUN in self._latest):
+            return
+        self._attempt(self._open)
+        if session.wait_until(self._hears_everything):
+            session.node.create_service(Trigger, topics.RECORDER_STATUS, self._on_status)
+        while session.running:
+            self._spin(_FLUSH_SECONDS)
+        # The other nodes are told to end at the same moment, and have last words.
+        deadline = time.monotonic() + _LAST_WORDS_SECONDS
+        while time.monotonic() < deadline and self._subscriptions[topics.OBSERVATION].get_publisher_count():
+            self._spin(0.02)
+        heard = None
+        while heard != self._latest and time.monotonic() < deadline + _LAST_WORDS_SECONDS:
+            heard = dict(self._latest)
+            self._spin(0.05)
+        if self._writer:
+            self._attempt(self._writer.close)
+        if self._failure:
+            raise JobFailed('the bag is incomplete.')
+
+    def _open(self) -> None:
+        writer = BagWriter(unused_bag_path(self._folder))
+        for topic, subscription in self._subscriptions.items():
+            type_name = f'{topic.type.__module__.split(".")[0]}/msg/{topic.type.__name__}'
+            writer.add_topic(subscription.topic_name, type_name, latched=topic.latched)
+        self._writer = writer
+        for message in self._early:
+            writer.write(*message)
+        self._early.clear()
+
+    def _hears_everything(self) -> bool:
+        heard = all(topic in self._latest for topic in (topics.OBSERVATION, topics.JOINT_STATES, topics.POLICY))
+        return heard and all(each.get_publisher_count() for each in self._subscriptions.values())
+
+    def _spin(self, seconds: float) -> None:
+        self._session.spin(seconds)
+        if self._writer:
+            self._attempt(self._writer.flush)
+
+    def _on_message(self, topic: topics.Topic, content: bytes) -> None:
+        # A plant in lockstep repeats itself while it waits, and the agent repeats its answer.
+        if content == self._latest.get(topic) and topic is not topics.DIAGNOSTICS:
+            return
+        self._latest[topic] = content
+        message = self._subscriptions[topic].topic_name, time.time_ns(), content
+        if self._writer:
+            self._attempt(self._writer.write, *message)
+        elif not self._failure:
+            self._early.append(message)
+
+    def _attempt(self, action: Any, *arguments: Any) -> None:
+        """A full disk ends the recording, but not this node: that would end the run."""
+        try:
+            action(*arguments)
+        except JobFailed as failure:
+            self._failure = failure
+            self._session.node.get_logger().error(f'Recording has stopped; the run goes on. {failure}')
+
+    def _on_status(self, request: Any, response: Any) -> Any:
+        response.success, response.message = not self._failure, str(self._failure or 'recording')
+        return response

@@ -1,0 +1,9 @@
+"""Balances a two-pole cart: on the simulator, or with `port:=` on a real rig."""
+
+from launch import LaunchDescription
+
+from cvrl_ros.graph.launching import launch_description
+
+
+def generate_launch_description() -> LaunchDescription:
+    return launch_description('cartpole', default_rig='cartpole_5hz')
