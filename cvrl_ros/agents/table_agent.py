@@ -8,9 +8,12 @@ import numpy as np
 
 from cvrl_ros.agents import qdot
 from cvrl_ros.agents.base import Agent, Arrays
-from cvrl_ros.agents.state_bins import BIN_FIELDS, configure_bins, state_of
-from cvrl_ros.agents.table_settings import QdotSettings, QSettings
-from cvrl_ros.compiled import kernel
+from cvrl_ros.agents.motion_observer import Observers, new_observers, track
+from cvrl_ros.agents.state_bins import BIN_FIELDS, bin_row, configure_bins
+from cvrl_ros.agents.state_tiles import TILE_FIELDS, configure_tiles, find_tiles
+from cvrl_ros.agents.table_settings import QSettings
+from cvrl_ros.compiled import inlined, kernel
+from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.endings import TERMINAL, Ending
 from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.random_streams import stream_for, uniform
@@ -18,46 +21,94 @@ from cvrl_ros.rigs.schema import MOST_EFFORTS, Rig
 
 _TABLE, _RANDOM, _PUMP = range(3)
 _TERMINAL = tuple(map(int, TERMINAL))
+_COUNT_SETTINGS = ('tilings', 'replay', 'trial_steps')
+_NUMBER_SETTINGS = ('work_reward', 'step_cost', 'limit_penalty', 'arrival_penalty', 'alpha', 'temperature')
+_HALF_LIVES = ('alpha_half_life', 'temperature_half_life')
 MIND = np.dtype(
     [
-        ('rule', 'i8'),
-        ('learning', 'i8'),
-        ('seed', 'i8'),
+        *((name, 'i8') for name in ('rule', 'learning', 'seed', *_COUNT_SETTINGS)),
+        ('experience', 'i8'),  # episodes learned from, in this run and before it
+        ('record', 'i8'),  # the steps of the best trial, or 0
+        ('trial_left', 'i8'),  # steps until this episode stops being a trial
         ('stream', 'u8', (1,)),
-        ('state', 'i8'),
-        ('effort', 'f8'),
-        ('angles', 'f8', (2,)),
-        ('changes', 'f8', (2,)),
-        ('work_reward', 'f8'),
-        ('limit_penalty', 'f8'),
+        *((name, 'f8') for name in ('frequency', 'effort', *_NUMBER_SETTINGS, *_HALF_LIVES)),
+        ('angles', 'f8', (2,)),  # as read
+        ('motion', 'f8', (4,)),  # angles and speeds, as estimated
         ('efforts', 'f8', (MOST_EFFORTS,)),
         *BIN_FIELDS,
+        *TILE_FIELDS,
         *qdot.QDOT_FIELDS,
-    ]
+    ],
+    align=True,
 )
 
 
+@inlined
+def _locate(mind: Any) -> None:
+    if mind.tiled_rows:
+        find_tiles(mind)
+    else:
+        mind.rows[qdot.slot(mind.steps)] = bin_row(mind)
+
+
+@inlined
+def _sense(mind: Any, observers: Observers | None, lane: int, reading: Any) -> None:
+    for joint in range(2):
+        mind.motion[2 + joint] = (reading[joint] - mind.angles[joint]) * mind.frequency
+        mind.motion[joint] = mind.angles[joint] = reading[joint]
+    # Numba settles this test while compiling, so only those who use an observer wait for its code.
+    if observers is not None:
+        track(observers, lane, mind)
+
+
 @kernel
-def begin(minds: Any, tables: Any, lane: int, reading: Any, episode: int) -> None:
+def _keep_table(mind: Any, table: Any) -> None:
+    for row in range(len(table) // 2):
+        for action in range(table.shape[1]):
+            table[len(table) // 2 + row, action] = table[row, action]
+    mind.record = mind.steps
+
+
+@kernel
+def _learn(mind: Any, table: Any, ending: int) -> None:
+    size, newest = (mind.tilings, table.shape[1]), mind.steps - 1
+    if mind.trial_left and ending == Ending.GOAL.value:
+        _keep_table(mind, table)
+    if mind.trial_left:
+        mind.trial_left -= 1
+    elif mind.learning:
+        for count in range(1 if ending == Ending.NONE.value else 1 + min(mind.replay, mind.steps)):
+            step = newest - max(count - 1, 0)
+            qdot.update(mind, table, size, step, step == newest and ending in _TERMINAL)
+    qdot.follow(mind, table, size, newest)
+
+
+@kernel
+def begin(minds: Any, tables: Any, observers: Observers | None, lane: int, reading: Any, episode: int) -> None:
     mind = minds[lane]
     mind.stream[0] = stream_for(mind.seed, Purpose.EXPLORATION.value, episode)
-    for joint in range(2):
-        mind.angles[joint], mind.changes[joint] = reading[joint], 0.0
+    mind.steps, mind.angles[0], mind.angles[1] = 0, reading[0], reading[1]
+    _sense(mind, observers, lane, reading)
     if mind.rule == _TABLE:
-        mind.state = state_of(mind)
-        qdot.start_context(mind, tables[lane], mind.state)
+        mind.rate = mind.alpha / mind.tilings / (1 + mind.experience / mind.alpha_half_life)
+        mind.coldness = (1 + mind.experience / mind.temperature_half_life) / mind.temperature
+        on_trial = mind.learning and mind.experience > 0 and mind.experience % 2 == 0
+        mind.trial_left = (mind.record or mind.trial_steps) if on_trial and mind.trial_steps else 0
+        _locate(mind)
+        qdot.start_context(mind, tables[lane], (mind.tilings, tables.shape[2]))
 
 
-@kernel
+@inlined
 def act(minds: Any, tables: Any, lane: int) -> float:
     mind, actions = minds[lane], tables.shape[2]
     if mind.rule == _TABLE:
-        action = qdot.choose(mind, tables[lane], mind.state)
+        action = qdot.choose(mind, tables[lane], (mind.tilings, actions), mind.learning and not mind.trial_left)
+        action = actions - 1 - action if mind.mirrored else action
     elif mind.rule == _RANDOM:
         action = int(uniform(mind.stream, 0) * actions)
     else:
         # The pump rule: the most torque against the shoulder's last change.
-        direction, action = math.copysign(1.0, -mind.changes[0]), 0
+        direction, action = math.copysign(1.0, -mind.motion[2]), 0
         for other in range(1, actions):
             if direction * mind.efforts[other] > direction * mind.efforts[action]:
                 action = other
@@ -65,60 +116,93 @@ def act(minds: Any, tables: Any, lane: int) -> float:
     return mind.effort
 
 
-@kernel
-def observe(minds: Any, tables: Any, lane: int, reading: Any, reward: float, ending: int) -> None:
+@inlined
+def observe(
+    minds: Any, tables: Any, observers: Observers | None, lane: int, reading: Any, reward: float, ending: int
+) -> None:
     mind = minds[lane]
-    for joint in range(2):
-        mind.angles[joint], mind.changes[joint] = reading[joint], reading[joint] - mind.angles[joint]
+    mind.steps += 1
+    if ending == Ending.LIMIT.value:
+        reward -= mind.limit_penalty
+    else:
+        reward += mind.work_reward * mind.effort * (reading[1] - mind.angles[1]) - mind.step_cost
+        _sense(mind, observers, lane, reading)
+    if ending == Ending.GOAL.value:
+        reward -= mind.arrival_penalty * (mind.motion[2] * mind.motion[2] + mind.motion[3] * mind.motion[3])
     if mind.rule == _TABLE:
-        if ending == Ending.LIMIT.value:
-            reward -= mind.limit_penalty
-        else:
-            reward += mind.work_reward * mind.effort * mind.changes[1]
-        mind.state = state_of(mind)
-        qdot.update(mind, tables[lane], reward, mind.state, ending in _TERMINAL)
+        mind.rewards[qdot.slot(mind.steps - 1)] = reward
+        _locate(mind)
+        _learn(mind, tables[lane], ending)
+        mind.experience += mind.learning and ending != Ending.NONE.value
 
 
 class TableAgent(Agent):
-    """One lane. `minds` holds its settings and what it remembers within an episode; `tables`, its values."""
+    """One lane. `minds` holds its settings and what it remembers; `tables`, its values.
+
+    With trials, the second half of the table keeps the values that did best.
+    """
 
     rule: ClassVar[int] = _TABLE
 
     def __init__(self, rig: Rig, settings: Any, seed: int, learning: bool) -> None:
         super().__init__(rig, settings, seed, learning)
-        self.minds = np.zeros(1, MIND)
-        mind, states = self.minds[0], 0
-        mind['rule'], mind['learning'], mind['seed'], mind['beta'] = self.rule, learning, seed, 1
+        self.minds, self._rows, copies = np.zeros(1, MIND), 0, 1
+        self.observers: Observers | None = None
+        mind = self.minds[0]
+        mind['rule'], mind['learning'], mind['seed'], mind['frequency'] = self.rule, learning, seed, 1 / rig.period
         mind['efforts'][: len(rig.efforts)] = rig.efforts
-        if isinstance(settings, QSettings):
-            states = configure_bins(mind, settings)
-            for name in ('alpha', 'gamma', 'temperature', 'work_reward', 'limit_penalty'):
+        if isinstance(settings, QSettings) and isinstance(rig, AcrobotRig):
+            qdot.configure_rule(mind, settings)
+            self._rows = (
+                configure_tiles(mind, settings, rig) if settings.tile_widths else configure_bins(mind, settings)
+            )
+            for name in (*_COUNT_SETTINGS, *_NUMBER_SETTINGS):
                 mind[name] = getattr(settings, name)
-        if isinstance(settings, QdotSettings):
-            mind['beta'], mind['trace'] = qdot.rotation(settings.beta_degrees), settings.trace
-            mind['tracks_context'] = True
-        self.tables = np.zeros((1, states, len(rig.efforts)), np.complex128)
+            for name in _HALF_LIVES:
+                mind[name] = getattr(settings, name) or math.inf
+            self.observers = new_observers(rig) if settings.speeds == 'model' else None
+            copies += bool(learning and settings.trial_steps)
+        self.tables = np.zeros((1, copies * self._rows, len(rig.efforts)), np.complex128)
 
     def begin(self, reading: Sequence[float], episode: int) -> None:
-        begin(self.minds, self.tables, 0, np.array(reading, np.float64), episode)
+        begin(self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), episode)
 
     def act(self) -> float:
         return act(self.minds, self.tables, 0)
 
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
-        observe(self.minds, self.tables, 0, np.array(reading, np.float64), reward, int(ending))
+        observe(self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), reward, int(ending))
 
     def action_values(self) -> Any:
         """The complex value of each effort in the present state."""
-        return self.tables[0, self.minds[0]['state']].copy()
+        mind = self.minds[0]
+        first = mind['steps'] % qdot.RING * mind['tilings']
+        values = self.tables[0, mind['rows'][first:][: mind['tilings']]].sum(axis=0)
+        return values[::-1] if mind['mirrored'] else values
 
     def policy_arrays(self) -> Arrays:
-        return {'values': self.tables[0].copy()}
+        first = self._rows if self.minds['record'][0] else 0
+        return {'values': self.tables[0, first:][: self._rows].copy(), 'experience': self.minds['experience'].copy()}
+
+    def checkpoint_arrays(self) -> Arrays:
+        if not self.minds['record'][0]:
+            return self.policy_arrays()
+        latest = {'latest_values': self.tables[0, : self._rows].copy(), 'record': self.minds['record'].copy()}
+        return {**self.policy_arrays(), **latest}
 
     def restore(self, arrays: Arrays) -> None:
-        if 'values' not in arrays or arrays['values'].shape != self.tables[0].shape:
-            raise ValueError(f'`values` should have the shape {self.tables[0].shape} that the settings imply')
-        self.tables[0] = arrays['values']
+        shape = self._rows, self.tables.shape[2]
+        resuming = 'record' in arrays and self.tables.shape[1] > self._rows
+        tables, counts = ('latest_values', 'values')[not resuming :], ('record', 'experience')[not resuming :]
+        for name in tables:
+            if name not in arrays or arrays[name].shape != shape:
+                raise ValueError(f'`{name}` should have the shape {shape} that the settings imply')
+        for name in counts:
+            count = arrays.get(name, np.zeros(1, int))
+            if count.shape != (1,) or count.dtype.kind != 'i' or count[0] < 0:
+                raise ValueError(f'`{name}` should hold one count')
+            self.minds[name] = count
+        self.tables[0, : len(tables) * self._rows] = np.concatenate([arrays[name] for name in tables])
 
 
 class RandomAgent(TableAgent):

@@ -1,16 +1,21 @@
 """Settings and presets of Q̇-learning and its baselines."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from cvrl_ros.agents.base import AgentSettings
-from cvrl_ros.rigs.joints import NonNegative, Positive, Signed
+from cvrl_ros.agents.rig_scales import goal_energy, swing_rate, swing_up_steps
+from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.joints import NonNegative
 from cvrl_ros.rigs.schema import Rig
 
 MOST_EDGES = 20
 MOST_TRACE = 63
+MOST_REPLAY = 63
+MOST_TILINGS = 32
+MOST_ROWS = 2**17
 
 
 def _check_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
@@ -20,22 +25,56 @@ def _check_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Percent = Annotated[float, Field(gt=0, lt=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Scale = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
 class QSettings(AgentSettings):
     alpha: Annotated[float, Field(gt=0, le=1)]
-    gamma: Annotated[float, Field(ge=0, le=1)]
-    temperature: Positive
-    angle_edges: Annotated[tuple[Percent, ...], AfterValidator(_check_edges)]
+    gamma: Share
+    temperature: Scale
+    alpha_half_life: Scale | None = None
+    """α falls as 1/(1 + episodes/this)."""
+    temperature_half_life: Scale | None = None
+    sharing: Share = 0.0
+    """How much of each change the state's other actions get too."""
+    replay: Annotated[int, Field(ge=0, le=MOST_REPLAY)] = 0
+    """When an episode ends, learn from so many of its last steps again, newest first."""
+    trial_steps: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """If set, every other episode tries the values as they stand, and the quickest within this become the policy."""
+
+    angle_edges: Annotated[tuple[Percent, ...], AfterValidator(_check_edges)] = ()
     """Bin edges for each joint's angle, in per cent of a turn."""
     turn_starts: Literal['hanging', 'inverted'] = 'hanging'
     """Where that turn is measured from: [0, 2π) or [−π, π)."""
-    change_edges: Annotated[tuple[Signed, ...], AfterValidator(_check_edges)] = ()
-    """Bin edges for each angle's change over the last period, in radians."""
+
+    tile_widths: tuple[Scale, ...] = ()
+    """In place of bins: the finest tiles' widths along both angles (rad), then both speeds (rad/s)."""
+    tilings: Annotated[int, Field(ge=1, le=MOST_TILINGS)] = 1
+    tile_growth: Annotated[float, Field(ge=1, le=1000)] = 1.0
+    """The last tiling's tiles are this many times wider than the first's."""
+    rows: Annotated[int, Field(ge=1, le=MOST_ROWS)] = 4096
+    """The size of the table that tiles are hashed into."""
+    speeds: Literal['differences', 'model'] = 'differences'
+    """From the angles' last change, or from a Kalman filter on the rig's model."""
+
     work_reward: NonNegative = 0.0
     """Extra reward for each joule of the motor's work."""
+    step_cost: NonNegative = 0.0
     limit_penalty: NonNegative = 0.0
     """Taken from the reward when a soft limit ends the episode."""
+    arrival_penalty: NonNegative = 0.0
+    """Taken from the goal's reward for each (rad/s)² of the joints' speeds."""
+
+    @model_validator(mode='after')
+    def _check_state(self) -> Self:
+        if bool(self.angle_edges) == bool(self.tile_widths):
+            raise ValueError('give either angle_edges or tile_widths, and set the other to []')
+        if len(self.tile_widths) not in (0, 4):
+            raise ValueError('tile_widths: list four: for both angles, then for both speeds')
+        if self.angle_edges and self.tilings > 1:
+            raise ValueError('tilings: bins have only one; set it to 1, or give tile_widths')
+        return self
 
 
 class QdotSettings(QSettings):
@@ -43,17 +82,46 @@ class QdotSettings(QSettings):
     """The phase that a value turns by for each step back from the reward."""
     trace: Annotated[int, Field(ge=0, le=MOST_TRACE)]
     """The paper's Ne: how many earlier pairs each update also reaches."""
+    context: Share = 1.0
+    """I = (1 − context) + context·Q/β. At the paper's 1, a negative value makes the agent seek the worst next."""
 
 
 _PAPER_EDGES = (1, 5, 10, 30, 50, 70, 90, 95, 99)
 
 
-def qdot_presets(rig: Rig) -> dict[str, dict[str, Any]]:
+def _rounded(number: float) -> float:
+    """Short to read, and the same on every machine."""
+    return float(f'{number:.3g}')
+
+
+def _tuned_for_one_rig(rig: AcrobotRig) -> dict[str, Any]:
+    """Without limits or variation, a few thousand steps are enough, and one trial is a fair test."""
+    rate, steps = swing_rate(rig), swing_up_steps(rig)
     return {
-        'tuned': {
-            'episodes': 60, 'alpha': 0.046, 'gamma': 0.3, 'temperature': 0.2, 'beta_degrees': 30, 'trace': 0,
-            'angle_edges': (50,), 'change_edges': (0,), 'work_reward': 4.4,
-        },
+        'episodes': 60, 'alpha': 1, 'alpha_half_life': 40, 'gamma': 0.62, 'sharing': 0.75,
+        'temperature': 13, 'temperature_half_life': 5, 'trial_steps': min(round(20 + 2 * steps), rig.goal.max_steps),
+        'tile_widths': (3, 0.6, _rounded(4 * rate), _rounded(0.7 * rate)), 'tilings': 16, 'tile_growth': 8,
+        'work_reward': _rounded(800 / goal_energy(rig)), 'step_cost': 25,
+        'beta_degrees': 5, 'trace': 0, 'context': 0.002,
+    }  # fmt: skip
+
+
+def _tuned_for_a_range(rig: AcrobotRig) -> dict[str, Any]:
+    rate = swing_rate(rig)
+    return {
+        'episodes': 15_000, 'alpha': 0.8, 'alpha_half_life': 4000, 'gamma': 0.95, 'sharing': 0.5, 'replay': MOST_REPLAY,
+        'temperature': 3, 'temperature_half_life': 10_000,
+        'tile_widths': (0.8, 1.2, _rounded(rate), _rounded(1.6 * rate)), 'tilings': 32, 'rows': 2**16,
+        'speeds': 'model', 'step_cost': 3, 'limit_penalty': 120, 'arrival_penalty': _rounded(3 / rate**2),
+        'beta_degrees': 1, 'trace': 0, 'context': 0.002,
+    }  # fmt: skip
+
+
+def qdot_presets(rig: Rig) -> dict[str, dict[str, Any]]:
+    assert isinstance(rig, AcrobotRig)
+    ranges = [*(spread for _, spread in rig.variation), *(bound for j in rig.joint_list for _, bound in j.soft_limit)]
+    return {
+        'tuned': _tuned_for_a_range(rig) if any(ranges) else _tuned_for_one_rig(rig),
         'paper': {
             'episodes': 500, 'alpha': 0.25, 'gamma': 0.9, 'temperature': 0.4, 'beta_degrees': 1, 'trace': 6,
             'angle_edges': _PAPER_EDGES,

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cvrl_ros.agents.motion_observer import Observers, widen
 from cvrl_ros.agents.table_agent import MIND, TableAgent, act, begin, observe
 from cvrl_ros.compiled import kernel
 from cvrl_ros.control.episodes import Episode
@@ -27,8 +28,9 @@ _ENDINGS = list(Ending)
 
 @kernel
 def _play(
-    models: Any, blocks: Any, purpose: int, minds: Any, tables: Any, places: Any, efforts: Any, outcomes: Any
-) -> int:
+    models: Any, blocks: Any, purpose: int, minds: Any, tables: Any, observers: Observers | None,
+    places: Any, efforts: Any, outcomes: Any,
+) -> int:  # fmt: skip
     """Play until a lane has no episodes left or the call's budget is spent. Returns the outcomes written."""
     model, block, lanes = models[0], blocks[0], len(places)
     # Idle lanes that fill the last vector cost less than a scalar remainder does.
@@ -38,14 +40,14 @@ def _play(
         for lane in range(lanes):
             if places[lane].steps == 0:
                 start_episode(models, blocks, lane, minds[lane].seed, purpose, places[lane].episode)
-                begin(minds, tables, lane, block.reading[lane], places[lane].episode)
+                begin(minds, tables, observers, lane, block.reading[lane], places[lane].episode)
             efforts[lane] = act(minds, tables, lane)
         advance_period(models, blocks, padded, efforts)
         for lane in range(lanes):
             place = places[lane]
             place.steps += 1
             reward, ending = judge(models, block.reading[lane], place.steps, block.limited[lane] != 0)
-            observe(minds, tables, lane, block.reading[lane], reward, ending)
+            observe(minds, tables, observers, lane, block.reading[lane], reward, ending)
             place.reward += reward
             if ending != Ending.NONE.value:
                 outcome = outcomes[written]
@@ -68,6 +70,7 @@ class LaneTraining:
         width = min(LANES, len(jobs))
         self._minds, self._places = np.zeros(width, MIND), np.zeros(width, _PLACE)
         self._tables = np.zeros((width, *jobs[0][0].tables.shape[1:]), np.complex128)
+        self._observers = jobs[0][0].observers and widen(jobs[0][0].observers, width)
         self._lanes = 0
 
     def __iter__(self) -> Iterator[list[tuple[int, Episode]]]:
@@ -83,7 +86,7 @@ class LaneTraining:
             places = self._places[: self._lanes]
             written = _play(
                 simulation.models, simulation.blocks, simulation.purpose,
-                self._minds, self._tables, places, efforts, outcomes,
+                self._minds, self._tables, self._observers, places, efforts, outcomes,
             )  # fmt: skip
             for lane in np.flatnonzero(places['episode'] == places['stop'])[::-1]:
                 self._retire(int(lane))
@@ -104,12 +107,15 @@ class LaneTraining:
     def _admit(self, job: int) -> None:
         (agent, episodes), lane = self._jobs[job], self._lanes
         self._minds[lane], self._tables[lane] = agent.minds[0], agent.tables[0]
+        for ours, theirs in zip(self._observers or (), agent.observers or (), strict=True):
+            ours[lane] = theirs[0]
         self._places[lane] = job, episodes.start, episodes.stop, 0, 0.0
         self._lanes += 1
 
     def _retire(self, lane: int) -> None:
-        self._jobs[self._places[lane]['job']][0].tables[0] = self._tables[lane]
+        agent = self._jobs[self._places[lane]['job']][0]
+        agent.minds[0], agent.tables[0] = self._minds[lane], self._tables[lane]
         self._lanes -= 1
-        for array in (self._minds, self._tables, self._places):
+        for array in (self._minds, self._tables, self._places, *(self._observers or ())):
             array[lane] = array[self._lanes]
         self._simulation.move_lane(self._lanes, lane)
