@@ -173,6 +173,12 @@ class TableAgent(Agent):
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
         observe(self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), reward, int(ending))
 
+    def impose(self, effort: float) -> None:
+        """Carry on as if the latest choice had been this one of the rig's efforts."""
+        mind, action = self.minds[0], self.rig.efforts.index(effort)
+        mind['effort'] = effort
+        mind['actions'][mind['steps'] % qdot.RING] = len(self.rig.efforts) - 1 - action if mind['mirrored'] else action
+
     def action_values(self) -> Any:
         """The complex value of each effort in the present state."""
         mind = self.minds[0]
