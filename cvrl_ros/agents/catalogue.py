@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-from cvrl_ros.agents import table_settings
+from cvrl_ros.agents import dqn_installation, dqn_settings, table_settings
 from cvrl_ros.agents.base import Agent, AgentSettings
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.schema import Rig
@@ -29,6 +29,15 @@ class AgentKind:
 _TABLE_AGENTS = 'cvrl_ros.agents.table_agent'
 AGENTS = {
     'qdot': AgentKind(f'{_TABLE_AGENTS}:TableAgent', table_settings.QdotSettings, table_settings.qdot_presets),
+    'reservoir_dqn': AgentKind(
+        'cvrl_ros.agents.reservoir_dqn:ReservoirDqnAgent',
+        dqn_settings.DqnSettings,
+        dqn_settings.dqn_presets,
+        rig_kinds=('acrobot', 'cartpole'),
+        executable='reservoir_dqn_agent',
+        libraries=('torch',),
+        check_installed=dqn_installation.check_installed,
+    ),
     'q': AgentKind(f'{_TABLE_AGENTS}:TableAgent', table_settings.QSettings, table_settings.q_presets),
     'random': AgentKind(
         f'{_TABLE_AGENTS}:RandomAgent',

@@ -1,0 +1,121 @@
+"""The readout in torch: values of a batch, the Huber loss's gradient and the optimiser's step."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+from torch.optim.adam import adam
+
+from cvrl_ros.agents import dqn_gradient
+from cvrl_ros.agents.dqn_network import Network
+from cvrl_ros.agents.dqn_settings import DqnSettings
+
+ONLINE, AVERAGE, TARGET, _MOMENTUM, _VARIANCE = range(5)
+
+
+class Readout:
+    """Works on any device, by autograd. A batch is given as rows of a table of states."""
+
+    def __init__(self, network: Network, settings: DqnSettings, size: int) -> None:
+        # More threads gain nothing at this size, stall on a busy machine and change the rounding.
+        torch.set_num_threads(1)
+        self._network, self._settings = network, settings
+        self._host = torch.zeros(5, size)
+        self.state = self._host.numpy()
+        """Rows of flat weights and of Adam's moments. Call `upload` after changing it."""
+        self._device = self._host.to(settings.device)
+        self._rows = self._device.unbind()
+        self._gradient = torch.zeros(size, device=settings.device)
+        self._updates = torch.zeros((), device=settings.device)
+
+    def upload(self, updates: int) -> None:
+        self._device.copy_(self._host)
+        self._updates.fill_(updates)
+
+    def copy_target(self) -> None:
+        self._rows[TARGET].copy_(self._rows[ONLINE])
+        self._host.copy_(self._device)
+
+    def values(self, weights: int, table: Any, rows: Any) -> Any:
+        return self._forward(self._rows[weights], table[rows]).cpu().numpy()
+
+    def differentiate(self, table: Any, rows: Any, actions: Any, targets: Any) -> tuple[float, torch.Tensor]:
+        """The mean absolute error, and the gradient of the mean Huber loss."""
+        weights = self._rows[ONLINE].detach().requires_grad_()
+        taken, wanted = (torch.as_tensor(array, device=weights.device) for array in (actions, targets))
+        values = self._forward(weights, table[rows]).gather(1, taken[:, None])[:, 0]
+        (gradient,) = torch.autograd.grad(functional.huber_loss(values, wanted), weights)
+        return functional.l1_loss(values, wanted).item(), gradient
+
+    def descend(self, gradient: torch.Tensor, rate: float) -> None:
+        online, average, _, momentum, variance = self._rows
+        if self._settings.optimiser == 'sgd':
+            online.add_(gradient, alpha=-rate)
+        else:
+            # The functional form spares the optimiser class's overhead, which is half of a small update.
+            adam(
+                [online], [gradient], [momentum], [variance], [], [self._updates], fused=True, amsgrad=False,
+                beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
+            )  # fmt: skip
+        average.lerp_(online, self._settings.averaging)
+        self._host.copy_(self._device)
+
+    def _forward(self, weights: torch.Tensor, states: Any) -> torch.Tensor:
+        layers, mirrors = self._network.layers(weights), self._network.mirrors
+
+        def half(x: torch.Tensor) -> torch.Tensor:
+            hidden = functional.linear(x, layers.hidden_weights, layers.hidden_biases).relu()
+            return functional.linear(hidden, layers.output_weights, layers.output_biases)
+
+        x = torch.as_tensor(states, device=weights.device)
+        return half(x) + half(-x)[:, mirrors] if len(mirrors) else half(x)
+
+
+class CpuReadout(Readout):
+    """The same numbers sooner: torch does the large products, and kernels the rest in the tensors' memory."""
+
+    def __init__(self, network: Network, settings: DqnSettings, size: int) -> None:
+        super().__init__(network, settings, size)
+        batch, features, hidden = settings.batch_size, network.features, network.hidden_units
+        # torch aligns its memory alike in every process, and a product's rounding depends on alignment.
+        self._states, self._projections = torch.zeros(batch, features), torch.zeros(batch, hidden)
+        self._arrays = self._states.numpy(), self._projections.numpy()
+        self._layers = [network.layers(row) for row in self.state]
+        self._transposed = [network.layers(row).hidden_weights.T for row in self._rows]
+        self._flat_gradient = self._gradient.numpy()
+        self._gradients = network.layers(self._flat_gradient)
+        self._hidden_gradient, self._passed = network.layers(self._gradient).hidden_weights, self._projections.T
+        self._slopes, self._spare = np.zeros(batch, np.float32), np.zeros(hidden, np.float32)
+        self._sums = torch.zeros(dqn_gradient.GROUPS, 2**dqn_gradient.GROUP, features).numpy()
+        self._codes = np.zeros((dqn_gradient.GROUPS, hidden), np.uint32)
+        self._shares_sums = not settings.symmetric and batch >= 64 * len(network.efforts) and hidden >= 64
+
+    def values(self, weights: int, table: Any, rows: Any) -> Any:
+        values = np.empty((len(rows), len(self._network.efforts)), np.float32)
+        self._project(weights, table, rows)
+        dqn_gradient.read_values(self._layers[weights], self._network.mirrors, self._arrays[1], values)
+        return values
+
+    def differentiate(self, table: Any, rows: Any, actions: Any, targets: Any) -> tuple[float, torch.Tensor]:
+        (states, projections), layers, gradients = self._arrays, self._layers[ONLINE], self._gradients
+        self._project(ONLINE, table, rows)
+        self._flat_gradient.fill(0)
+        error = dqn_gradient.backpropagate(
+            layers, self._network.mirrors, projections, actions, targets, gradients, self._slopes, self._spare
+        )
+        if self._shares_sums:
+            dqn_gradient.sum_active_rows(
+                states, actions, self._slopes, projections, layers.output_weights, self._sums, self._codes,
+                gradients.hidden_weights,
+            )  # fmt: skip
+        else:
+            torch.mm(self._passed, self._states, out=self._hidden_gradient)
+        return error, self._gradient
+
+    def _project(self, weights: int, table: Any, rows: Any) -> None:
+        count, states, projections = len(rows), self._states, self._projections
+        table.take(rows, axis=0, out=self._arrays[0][:count], mode='clip')
+        if count < len(self._slopes):
+            states, projections = states[:count], projections[:count]
+        torch.mm(states, self._transposed[weights], out=projections)

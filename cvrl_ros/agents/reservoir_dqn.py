@@ -1,0 +1,116 @@
+"""The agent: reservoirs turn readings into states, and a readout trained by DQN turns those into Q values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cvrl_ros.agents.base import Agent, Arrays
+from cvrl_ros.agents.dqn_arrays import fill
+from cvrl_ros.agents.dqn_installation import check_installed
+from cvrl_ros.agents.dqn_network import draw_network, new_activity, perceive
+from cvrl_ros.agents.dqn_settings import DqnSettings
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.schema import Rig
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from cvrl_ros.agents.dqn_training import Training
+
+
+class ReservoirDqnAgent(Agent):
+    def __init__(self, rig: Rig, settings: DqnSettings, seed: int, learning: bool) -> None:
+        super().__init__(rig, settings, seed, learning)
+        self._network, self._weights = draw_network(rig, settings, seed)
+        self._layers, self._activity = self._network.layers(self._weights), new_activity(self._network)
+        self._state = self._activity.signals[: self._network.features]
+        self._experience = np.zeros((), np.int64)  # episodes learned from, over all runs
+        self._finished = False
+        self._training: Training | None = None
+        if learning:
+            check_installed(settings)
+            from cvrl_ros.agents import dqn_training
+
+            self._training = dqn_training.Training(rig, settings, seed, self._network, self._weights)
+        self._action, self._ended = 0, False
+        self.begin([0.0] * len(rig.sensors), 0)  # compiles before the clock runs
+
+    def begin(self, reading: Sequence[float], episode: int) -> None:
+        self._episode, self._ended = episode, False
+        if self._training:
+            self._training.begin(episode, int(self._experience))
+        self._perceive(reading, -1)
+
+    def act(self) -> float:
+        self._action = self._training.explore(self._best) if self._training else self._best
+        return self.rig.efforts[self._action]
+
+    def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
+        state, position = self._state.copy(), self._position
+        if ending != Ending.LIMIT:
+            self._perceive(reading, self._action)
+        if self._training:
+            work = self.rig.efforts[self._action] * (self._position - position)
+            self._training.remember(state, self._action, reward, work, ending, self._state)
+            self._ended = ending != Ending.NONE
+
+    def reflect(self) -> None:
+        if not self._training:
+            return
+        self._training.learn()
+        if self._ended:
+            self._ended = False
+            self._experience += 1
+            self._training.end_episode(int(self._experience))
+            if self._training.satisfied or self._episode + 1 == self.settings.episodes:
+                self._training.settle_policy()
+                # Letting go of the replay means that many seeds need no more memory than one.
+                self._finished, self._training = True, None
+
+    @property
+    def satisfied(self) -> bool:
+        return self._finished
+
+    def activity(self) -> list[NDArray[np.float32]]:
+        """Each reservoir's outputs after the latest reading."""
+        potentials = self._activity.potentials
+        return list(self._activity.signals[: potentials.size].reshape(potentials.shape).copy())
+
+    def action_values(self) -> NDArray[np.float32]:
+        """The Q value of each of `rig.efforts` after the latest reading."""
+        return self._activity.values.copy()
+
+    def policy_arrays(self) -> Arrays:
+        if self._training:
+            self._training.settle_policy()
+        return {name: array.copy() for name, array in self._policy_views().items()}
+
+    def checkpoint_arrays(self) -> Arrays:
+        training = self._training.arrays() if self._training else {}
+        return {**self.policy_arrays(), 'finished': np.array(self._finished), **training}
+
+    def restore(self, arrays: Arrays) -> None:
+        fill(self._policy_views(), arrays)
+        if (self._network.input_scales <= 0).any() or self._experience < 0:
+            raise ValueError('`input_scales` should be above 0, and `experience` not below')
+        if not np.array_equal(self._network.reservoirs.time_constants, np.float32(self.settings.time_constants)):
+            raise ValueError('`reservoir_time_constants` differ from the setting time_constants')
+        if not self._training:
+            return
+        if arrays.get('finished', np.False_).all():
+            self._finished, self._training = True, None
+        else:
+            self._training.restore(arrays)
+
+    def _policy_views(self) -> dict[str, Any]:
+        reservoirs = {f'reservoir_{name}': array for name, array in self._network.reservoirs._asdict().items()}
+        others = {'input_scales': self._network.input_scales, 'experience': self._experience}
+        return reservoirs | self._layers._asdict() | others
+
+    def _perceive(self, reading: Sequence[float], last_action: int) -> None:
+        layers = self._training.layers if self._training else self._layers
+        self._best = perceive(self._network, layers, self._activity, np.array(reading, np.float64), last_action)
+        self._position = reading[self.rig.driven_joint]
