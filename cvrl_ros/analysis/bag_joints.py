@@ -34,6 +34,10 @@ class JointStates:
     def joints(self) -> list[str]:
         return list(self.position)
 
+    @property
+    def measured_joints(self) -> list[str]:
+        return [joint for joint, column in self.position.items() if np.isfinite(column).any()]
+
     def __len__(self) -> int:
         return len(self.receive_time)
 

@@ -11,10 +11,11 @@ T = TypeVar('T', str, bytes)
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    """One entry of a DiagnosticArray, with the array's times in nanoseconds."""
+    """One entry of a DiagnosticArray, with the array's header. Times are in nanoseconds."""
 
     receive_time: int
     stamp: int
+    frame_id: str
     level: int
     name: str
     message: str
@@ -30,11 +31,12 @@ class Received(NamedTuple, Generic[T]):
 def decode_statuses(receive_time: int, data: bytes) -> list[Status]:
     cursor = Cursor(data)
     seconds, nanoseconds = struct.unpack(f'{cursor.byte_order}iI', data[cursor.skip(8)])
-    cursor.string()  # frame_id
+    frame_id = cursor.string()
     return [
         Status(
             receive_time,
             stamp=seconds * 10**9 + nanoseconds,
+            frame_id=frame_id,
             level=data[cursor.skip(1).start],
             name=cursor.string(),
             message=cursor.string(),

@@ -1,5 +1,71 @@
 """`cvrl analyze` and `cvrl replay`."""
 
+import sys
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from cvrl_ros.analysis.options import BAG_HELP as HELP
+from cvrl_ros.analysis.options import printable, split_joints
+from cvrl_ros.cli.output import Json, show
+from cvrl_ros.errors import JobFailed
 
 app = typer.Typer()
+
+BagPath = Annotated[Path, Argument(help=HELP['bag'])]
+Topic = Annotated[str | None, Option(help=HELP['topic'])]
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f'warning: {printable(warning)}', file=sys.stderr)
+
+
+@app.command()
+def analyze(
+    bag: BagPath,
+    out: Annotated[Path, Option(help='The folder for the report and the tables.')],
+    topic: Topic = None,
+    joints: Annotated[str, Option(help=HELP['joints'], show_default=False)] = '',
+    rig: Annotated[str | None, Option(help=HELP['rig'])] = None,
+    gif: Annotated[bool, Option('--gif', help='Also animate the best episode, as motion.gif.')] = False,
+    as_json: Json = False,
+) -> None:
+    """Turn a bag into a report and CSV files. Needs no ROS."""
+    from cvrl_ros import load_rig
+    from cvrl_ros.analysis.analyze import analyze
+
+    chosen = load_rig(rig) if rig else None
+    summary = analyze(bag.expanduser(), out.expanduser(), topic, split_joints(joints), chosen, gif=gif)
+    _warn(summary['warnings'])
+    names = ', '.join(summary['joints'])
+    held = f'{summary["topic"]}: {summary["samples"]:,} samples of {names} in {summary["seconds"]:,.1f} s.'
+    show(summary, '\n'.join(map(printable, [held, *summary['findings'], f'Report: {summary["report"]}'])), as_json)
+
+
+@app.command()
+def replay(
+    bag: BagPath,
+    policy: Annotated[str | None, Option(help='Show where this policy would have acted differently.')] = None,
+    topic: Topic = None,
+    as_json: Json = False,
+) -> None:
+    """Feed a bag's observations to its agent again, and check each command. Needs no ROS."""
+    from cvrl_ros import load_policy
+    from cvrl_ros.analysis.recording import Recording
+    from cvrl_ros.runs.progress import EpisodeProgress
+
+    other = load_policy(policy) if policy else None
+    recording = Recording(bag.expanduser(), topic)
+    from cvrl_ros.analysis.replay import Replay, steps_to_replay
+
+    prepared = Replay(recording, steps_to_replay(recording, other), other)
+    with EpisodeProgress(len(recording.outcomes)) as progress:
+        verdict = prepared.run(on_episode=progress.advance)
+    _warn(recording.warnings)
+    summary = {'bag': str(bag), **verdict.summary(), 'warnings': recording.warnings}
+    show(summary, '\n'.join(verdict.sentences()), as_json)
+    if verdict.differing and not other:
+        raise typer.Exit(JobFailed.exit_status)

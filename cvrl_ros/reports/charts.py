@@ -4,7 +4,7 @@ Every run ends by drawing some, inside the agent's node. Matplotlib would add a 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from cvrl_ros.reports.axes import Axis, drawable
 MOST_POINTS = 2000
 """Of one series. That is about two for each pixel, and it bounds the size of a page."""
 
-_SIZES = {'full': (1120, 300), 'half': (550, 210), 'square': (550, 420)}
+_SIZES = {'full': (1120, 300), 'half': (550, 210), 'tall': (550, 420), 'square': (550, 420)}
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 14, 8, 40
 
 
@@ -25,10 +25,15 @@ class Series:
     """Left empty, it stays out of the legend."""
     x: ArrayLike
     y: ArrayLike
-    style: Literal['line', 'dashed', 'dots', 'steps', 'band'] = 'line'
+    style: Literal['line', 'dashed', 'trail', 'dots', 'steps', 'band'] = 'line'
     """With `steps`, each value holds up to its own x. A `band` has two rows of y, the lower and the upper."""
     colour: int | None = None
     """One of the page's palette. Defaults to the series' position in its chart."""
+
+    def thinned(self) -> 'Series':
+        """The same picture from few points, for a caller that cannot afford to keep them all."""
+        x, y = _thin(np.asarray(self.x), np.asarray(self.y))
+        return replace(self, x=x, y=y)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Chart:
     series: Sequence[Series]
     levels: Mapping[str, float] = field(default_factory=dict)
     """Named horizontal rules, such as a goal."""
-    size: Literal['full', 'half', 'square'] = 'half'
+    size: Literal['full', 'half', 'tall', 'square'] = 'half'
     """A square chart has one scale for both axes."""
     from_zero: bool = False
 
@@ -90,11 +95,10 @@ def _outline(series: Series) -> tuple[np.ndarray, np.ndarray]:
 def _thin(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Keeps the lowest and the highest point of each stretch, so that no spike is lost."""
     if len(y) > MOST_POINTS:
-        length = -(-len(y) // (MOST_POINTS // 2))
-        kept = {0, len(y) - 1}
-        for start in range(0, len(y), length):
-            stretch = drawable(y[start : start + length])
-            known = not np.isnan(stretch).all()
-            kept |= {start + int(np.nanargmin(stretch)), start + int(np.nanargmax(stretch))} if known else {start}
-        x, y = x[sorted(kept)], y[sorted(kept)]
+        length = -(-len(y) // (MOST_POINTS // 2 - 1))
+        stretches = np.pad(drawable(y), (0, -len(y) % length), constant_values=np.nan).reshape(-1, length)
+        unknown, starts = np.isnan(stretches), np.arange(0, len(y), length)
+        lowest, highest = (np.where(unknown, np.inf, side).argmin(axis=1) + starts for side in (stretches, -stretches))
+        kept = np.unique(np.concatenate([[0, len(y) - 1], lowest, highest]))
+        x, y = x[kept], y[kept]
     return drawable(x), drawable(y)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Literal, Protocol, SupportsInt
 
 import jinja2
 
@@ -64,5 +64,5 @@ class Page:
         write_atomically(path, text.encode(errors='replace'))  # a path need not be valid Unicode
 
 
-def counted(count: int, noun: str) -> str:
-    return f'{count:,} {noun}{"s" * (count != 1)}'
+def counted(count: SupportsInt, noun: str) -> str:
+    return f'{int(count):,} {noun}{"s" * (count != 1)}'

@@ -71,7 +71,7 @@ def test_values_without_a_name_of_their_own_are_kept_and_reported(tmp_path):
 def test_the_other_types_become_plain_values(tmp_path):
     statuses = [(2, 'plant', 'fault', {'why': 'limit', 'late': '3'}), (0, 'agent', '', {})]
     assert read_payloads(tmp_path, DIAGNOSTIC_ARRAY, [diagnostic_array(statuses, 10**9 + 5)]).diagnostics == {
-        '/t': [Status(0, 10**9 + 5, level, name, text, 'rig', pairs) for level, name, text, pairs in statuses]
+        '/t': [Status(0, 10**9 + 5, '', level, name, text, 'rig', pairs) for level, name, text, pairs in statuses]
     }
     assert read_payloads(tmp_path, STRING, [string(''), string('Q̇')]).strings == {'/t': [(0, ''), (1, 'Q̇')]}
     arrays = [byte_array(b''), byte_array(b'\1\0', labels=['x', 'rows'])]

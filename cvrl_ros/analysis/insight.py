@@ -1,0 +1,105 @@
+"""What went on inside the agent during some episodes, worked out again from the bag."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cvrl_ros.analysis.agent_access import impose, reference
+from cvrl_ros.analysis.recording import Recording
+from cvrl_ros.analysis.replay import Replay
+from cvrl_ros.analysis.steps import Steps
+from cvrl_ros.reports.charts import Chart, Series
+from cvrl_ros.reports.heatmaps import Heatmap
+from cvrl_ros.reports.motion_charts import TIME
+from cvrl_ros.reports.page import Block, Finding
+from cvrl_ros.rigs.endings import Ending
+
+_MOST_STEPS = 20_000
+
+Insight = tuple[dict[int, list[Block]], list[Finding]]
+
+
+def look_inside(recording: Recording, steps: Steps, plant_episodes: list[int]) -> Insight:
+    """Returns blocks for each of the episodes, and findings."""
+    rows = {episode: steps.rows_of(episode)[:_MOST_STEPS] for episode in plant_episodes}
+    if not steps.commands:
+        return {}, []
+    if recording.run.agent != 'reservoir_dqn':
+        return _replay_table(recording, steps, rows)
+    agent = replace(recording.run, learning=False).new_agent(recording.run.seeds[0])
+    return {episode: _activity(agent, steps, rows[episode]) for episode in rows}, []
+
+
+def _replay_table(recording: Recording, steps: Steps, rows: Mapping[int, np.ndarray]) -> Insight:
+    replay, wanted = Replay(recording, steps), {row for each in rows.values() for row in each.tolist()}
+    agent: Any = replay.agent
+    seen = {}
+
+    def note(row: int) -> None:
+        if row in wanted and agent.tables.size:
+            seen[row] = [reference(agent), *agent.action_values()]
+
+    verdict, blocks = replay.run(on_choice=note), {}
+    for episode, episode_rows in rows.items():
+        if known := [row for row in episode_rows.tolist() if row in seen]:
+            time = (steps.stamps[known] - steps.stamps[episode_rows[0]]) / 1e9
+            blocks[episode] = _value_charts(recording, time, np.array([seen[row] for row in known]))
+    good = verdict.confirmed == verdict.commands
+    findings = [Finding(sentence, 'good' if good else 'warning') for sentence in verdict.sentences()]
+    return blocks, findings
+
+
+def _value_charts(recording: Recording, time: np.ndarray, numbers: np.ndarray) -> list[Block]:
+    references, values = numbers[:, 0], numbers[:, 1:].T
+    labels = [f'effort {effort:g}'.replace('-', '−') for effort in recording.rig.efforts]
+    colours = [index + (index >= 3) for index in range(len(labels))]  # the fourth is the reference's
+    rated = [
+        Series(label, time, (row * references.conj()).real, colour=colour)
+        for label, row, colour in zip(labels, values, colours, strict=True)
+    ]
+    if recording.run.agent != 'qdot':
+        return [Chart('Values of the efforts on offer', TIME, 'Q', rated)]
+    plane = [
+        Series(label, row.real, row.imag, 'dots', colour)
+        for label, row, colour in zip(labels, values, colours, strict=True)
+    ]
+    path = references.real, references.imag
+    plane = [Series('', *path, 'trail'), *plane, Series('reference I', *path, 'dots', 3)]
+    return [
+        Chart(
+            'Complex values',
+            'real part',
+            'imaginary part',
+            plane,
+            size='square',
+            from_zero=True,
+        ),
+        Chart('Values in context', TIME, 'Re(Q·conj I); the largest is preferred', rated, size='tall'),
+    ]
+
+
+def _activity(agent: Any, steps: Steps, rows: np.ndarray) -> list[Block]:
+    """Reservoirs never learn, so the episode alone decides their activity. It ends where a step is missing."""
+    if steps.numbers[rows[0]] != 0:
+        return []
+    rows = rows[: 1 + np.append(steps.continued[rows[:-1]], False).argmin()]
+    agent.begin(steps.readings[rows[0]].tolist(), 0)
+    outputs = [agent.activity()]
+    for row in rows[1:]:
+        agent.act()
+        impose(agent, steps.efforts[row - 1])
+        agent.observe(steps.readings[row].tolist(), 0.0, Ending.NONE)
+        outputs.append(agent.activity())
+    time = (steps.stamps[rows] - steps.stamps[rows[0]]) / 1e9
+    return [
+        Heatmap(
+            f'Reservoir {index + 1}, τ = {constant:g}',
+            TIME,
+            'neuron',
+            time,
+            np.array([each[index] for each in outputs]),
+        )
+        for index, constant in enumerate(agent.settings.time_constants)
+    ]

@@ -1,0 +1,17 @@
+"""The options that say what to take from a bag, for the command line, the launch file and the player."""
+
+BAG_HELP = {
+    'bag': "A bag's folder, or one of its files.",
+    'topic': 'The JointState topic. The other topics are looked for in its namespace.',
+    'joints': "A,B: the bag's names for the joints, in the rig's order.",
+    'rig': "A rig file, or the name of one in config/. Defaults to the bag's own.",
+}
+
+
+def split_joints(text: str) -> list[str]:
+    return [name.strip() for name in text.split(',') if name.strip()]
+
+
+def printable(text: str) -> str:
+    """A name in a bag may hold a terminal's control codes."""
+    return ''.join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

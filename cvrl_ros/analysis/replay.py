@@ -1,0 +1,175 @@
+"""Feeds a bag's observations to its agent again, through the runner of a real run, and compares the commands."""
+
+import math
+import sys
+from collections.abc import Callable
+
+import numpy as np
+
+from cvrl_ros.agents.base import Agent
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.analysis.agent_access import impose
+from cvrl_ros.analysis.recording import Recording
+from cvrl_ros.analysis.rounding import Rounding
+from cvrl_ros.analysis.steps import Command, Steps
+from cvrl_ros.analysis.verdict import Difference, Verdict
+from cvrl_ros.control.episodes import Episode
+from cvrl_ros.control.observation import Observation, Place
+from cvrl_ros.control.runner import EpisodeRunner
+from cvrl_ros.errors import BadInput, JobFailed
+
+_EFFORT_TOLERANCE = 0.02  # of the largest effort; a board rounds what it applies
+
+
+def steps_to_replay(recording: Recording, other: Policy | None = None) -> Steps:
+    rig = other.rig if other and not recording.describes_run else recording.rig
+    if other:
+        other.check_fits(rig)
+    steps = Steps(recording, rig)
+    if not steps.commands:
+        raise BadInput(
+            f'{recording.path} holds no command that answers an observation of {", ".join(rig.sensors)}, so there is '
+            'nothing to replay. Record the topics observation, command, run, policy and episodes.'
+        )
+    return steps
+
+
+class Replay:
+    """A command differs only if nothing excuses it: neither a lost message nor another machine's rounding."""
+
+    def __init__(self, recording: Recording, steps: Steps, other: Policy | None = None) -> None:
+        """With `other`, that policy takes the agent's place, and every difference is listed."""
+        self._recording, self._steps = recording, steps
+        self.agent: Agent
+        if other:
+            self.agent, self.episodes = other.frozen_agent(), range(sys.maxsize)
+        else:
+            run = recording.run
+            played = len(run.policy.arrays.get('episodes', ())) if run.policy else 0
+            self.agent, self.episodes = run.new_agent(run.seeds[0]), range(played, run.settings.episodes)
+        commands = sum(map(len, steps.commands.values())) + len(steps.orphans)
+        self._verdict = Verdict(commands, other.source if other else None)
+        self._rounding = Rounding(self.agent)
+        self._doubt = ''
+        """Why the agent may no longer be in the recorded one's state."""
+        self._row, self._number = 0, self.episodes.start
+        self._place: Place | None = None
+        self._choice: float | None = None
+        self._runner = self._new_runner()
+
+    def run(
+        self,
+        on_choice: Callable[[int], object] = lambda row: None,
+        on_episode: Callable[[Episode], object] = lambda episode: None,
+    ) -> Verdict:
+        """`on_choice` is told each row that the agent has answered, while it still holds the reasons."""
+        self._on_choice, self._on_episode, verdict = on_choice, on_episode, self._verdict
+        if self._steps.orphans:
+            verdict.unverified['the observation is missing from the bag'] = len(self._steps.orphans)
+        try:
+            self._feed()
+        except JobFailed as failure:
+            left = verdict.commands - verdict.confirmed - verdict.differing - verdict.unverified.total()
+            verdict.unverified[f'the replayed agent failed ({failure})'] += left
+            verdict.unverified = +verdict.unverified
+        return verdict
+
+    def command(self, observation: Observation, effort: float | None) -> None:
+        """The runner's link to the plant, as is `reset`."""
+        self._choice = effort
+        if effort is not None:
+            self._on_choice(self._row)
+            self._compare(effort)
+
+    def reset(self) -> None:
+        """The bag already holds what came of it."""
+
+    def _feed(self) -> None:
+        steps = self._steps
+        # Lost frames can stretch a period, but only lost observations make the step numbers jump.
+        lost = steps.follows_gap & ~np.roll(steps.continued & (steps.numbers > 0), 1)
+        # The agent joined while step 0 was on offer, and has heard everything since.
+        heard = steps.answered | np.append(steps.numbers[1:] > 0, False)
+        for self._row in range(int(heard.argmax()), len(steps)):
+            if lost[self._row] and self._choice is not None and self._place:
+                self._lose_track('observations are missing after', self._place)
+            self._choice, place = None, steps.places[self._row]
+            if place is None or self._enter(place):
+                self._runner.consume(
+                    Observation(int(steps.stamps[self._row]), place, steps.readings[self._row].tolist())
+                )
+            if self._choice is None:
+                self._compare(None)
+            if self._verdict.differing and not self._verdict.other_policy:
+                return
+
+    def _enter(self, place: Place) -> bool:
+        """Returns whether the place belongs to this run."""
+        last = self._place
+        if last and place < last:
+            self._lose_track('the plant started again after', last)
+            return False
+        self._place = place
+        if last and place.episode == last.episode:
+            return True
+        # The recorded outcomes tell the agent's number for the episode, which seeds its random choices.
+        known = self._recording.outcomes.get(place.episode) or self._recording.outcomes.get(place.episode - 1)
+        number = known.episode.number + place.episode - known.plant_episode if known else self._number
+        follows = place.episode == last.episode + 1 if last else place.episode in (0, self.episodes.start)
+        if place.step or not follows or number != self._number:
+            self._lose_track('observations are missing before', place)
+        if known and self._doubt:
+            self._number = number
+            self._runner = self._new_runner()
+            if not self.agent.learning and not place.step:
+                self._doubt = ''
+        return True
+
+    def _new_runner(self) -> EpisodeRunner:
+        remaining = range(self._number, self.episodes.stop)
+        return EpisodeRunner(self._steps.rig, self.agent, remaining, self, self._count_episode)
+
+    def _count_episode(self, episode: Episode) -> None:
+        self._number = episode.number + 1
+        self._on_episode(episode)
+
+    def _lose_track(self, reason: str, place: Place) -> None:
+        self._doubt = self._doubt or f'{reason} episode {place.episode}, step {place.step}'
+
+    def _compare(self, replayed: float | None) -> None:
+        verdict, commands = self._verdict, self._steps.commands.get(self._row, [])
+        for command in commands:
+            if command.effort == replayed:
+                verdict.confirmed += 1
+                self._rounding.note_agreement()
+            elif reason := self._excuse(command, replayed):
+                verdict.unverified[reason] += 1
+            else:
+                recorded = command.effort if math.isfinite(command.effort) else None
+                verdict.add(Difference(command.place.episode, command.place.step, recorded, replayed))
+        if commands and replayed is not None and replayed != commands[0].effort:
+            impose(self.agent, commands[0].effort)
+
+    def _excuse(self, command: Command, replayed: float | None) -> str:
+        if replayed is None:
+            return self._doubt or 'the replayed agent had finished' * self._runner.finished
+        if self._verdict.other_policy or self._plant_applied(replayed):
+            return ''
+        if not self._doubt and self._rounding.explains(command.effort, replayed):
+            return 'rounding on another machine can decide between the two efforts'
+        return self._doubt
+
+    def _plant_applied(self, replayed: float) -> bool:
+        """Whether joint_states shows that this observation was answered with the replayed effort after all."""
+        steps, row, rig = self._steps, self._row, self._steps.rig
+        states, lockstep = self._recording.joint_states('joint_states'), self._recording.run.mode == 'lockstep'
+        driven = rig.joint_names[rig.driven_joint]
+        if not states or driven not in states.effort or not steps.continued[row] or steps.limited[row + 1]:
+            return False
+        # An earlier command may still be acting, and in real time a late one leaves the motor off.
+        lingering = math.ceil((rig.delay + rig.variation.delay) / rig.period) + (not lockstep)
+        earlier = steps.efforts[max(row - lingering, 0) : row]
+        if np.isnan(earlier).any() or replayed in earlier or (lingering and replayed == 0):
+            return False
+        applied = states.effort[driven][states.stamp == steps.stamps[row + 1]]
+        return bool((np.abs(applied - replayed) < _EFFORT_TOLERANCE * rig.max_effort).any())

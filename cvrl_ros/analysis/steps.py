@@ -1,0 +1,97 @@
+"""A run's observations in the plant's order, each joined by its header to the commands that answer it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cvrl_ros.analysis.bag_joints import JointColumns, JointStates
+from cvrl_ros.analysis.recording import Recording
+from cvrl_ros.control.observation import Place, parse_place
+from cvrl_ros.rigs.schema import Rig
+
+_GAP_PERIODS = 1.5
+
+
+class Command(NamedTuple):
+    stamp: int
+    place: Place
+    effort: float
+
+
+class Steps:
+    """One row for each observation. Repeats are dropped, and so is one that lacks a reading."""
+
+    def __init__(self, recording: Recording, rig: Rig) -> None:
+        self.rig = rig
+        observations = recording.joint_states('observation') or _NOTHING
+        readings = np.column_stack([_column(observations, *sensor.split('.')) for sensor in rig.sensors])
+        rows = _in_order(
+            observations, np.isfinite(readings).all(axis=1) & (observations.receive_time < recording.ends_at)
+        )
+        rows = rows[np.unique(observations.stamp[rows], return_index=True)[1]]
+        self.stamps, self.receive_times = observations.stamp[rows], observations.receive_time[rows]
+        self.readings = readings[rows]
+        self.places = [parse_place(text) for text in observations.frame_id[rows]]
+        numbers = np.array([place or (-1, -1, False) for place in self.places], np.int64).reshape(-1, 3)
+        self.episodes, self.numbers, self.limited = numbers.T
+        """The parts of each place; −1 where there is none."""
+        self.follows_gap = np.diff(self.stamps, prepend=self.stamps[:1]) > _GAP_PERIODS * rig.period * 1e9
+
+        self.answered = np.zeros(len(rows), bool)
+        """Even if only by a sign of life."""
+        self.efforts, self.latencies = np.full((2, len(rows)), np.nan)
+        """Of the first command that answers each. A latency is in seconds, as the recorder saw it."""
+        self.commands: dict[int, list[Command]] = {}
+        """The different commands for a row."""
+        self.orphans: list[Command] = []
+        """Those whose observation is not in the bag."""
+        self._join(recording.joint_states('command') or _NOTHING, recording.ends_at)
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    @property
+    def continued(self) -> np.ndarray:
+        """Whether each row is followed by the next step of its episode."""
+        return np.append((np.diff(self.episodes) == 0) & (np.diff(self.numbers) == 1), False)[: len(self)]
+
+    def rows_of(self, plant_episode: int) -> np.ndarray:
+        """From the last offer of its step 0 to the first report of a limit."""
+        rows = np.flatnonzero(self.episodes == plant_episode)
+        rows = rows[max(int(np.sum(self.numbers[rows] == 0)) - 1, 0) :]
+        return rows[: len(rows) - max(int(self.limited[rows].sum()) - 1, 0)]
+
+    def _join(self, commands: JointStates, ends_at: int) -> None:
+        order = _in_order(commands, commands.receive_time < ends_at)
+        driven = self.rig.joint_names[self.rig.driven_joint]
+        efforts = _column(commands, driven if driven in commands.effort else 'unnamed_0', 'effort')
+        row_of = {stamp: row for row, stamp in enumerate(self.stamps.tolist())}
+        columns = (
+            column[order].tolist() for column in (commands.stamp, commands.frame_id, efforts, commands.receive_time)
+        )
+        seen = set()
+        for stamp, text, effort, receive_time in zip(*columns, strict=True):
+            if (key := (stamp, text, repr(effort))) in seen:
+                continue
+            seen.add(key)
+            row, place = row_of.get(stamp, -1), parse_place(text)
+            if row >= 0 and place == self.places[row]:
+                if place and not self.answered[row]:
+                    self.efforts[row], self.latencies[row] = effort, (receive_time - int(self.receive_times[row])) / 1e9
+                if place:
+                    self.commands.setdefault(row, []).append(Command(stamp, place, effort))
+                self.answered[row] = True
+            elif place:
+                self.orphans.append(Command(stamp, place, effort))
+
+
+_NOTHING = JointColumns().finish()
+
+
+def _column(states: JointStates, joint: str, quantity: str) -> np.ndarray:
+    return getattr(states, quantity).get(joint, np.full(len(states), np.nan))
+
+
+def _in_order(states: JointStates, kept: np.ndarray) -> np.ndarray:
+    order = np.lexsort((states.receive_time, states.stamp))
+    return order[kept[order]]
