@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
-from cvrl_ros.rigs.joints import Link, Signed
+from cvrl_ros.rigs.joints import Link, Positive, Signed
 from cvrl_ros.rigs.schema import Goal, Rig
 from cvrl_ros.validation import Schema
 
@@ -18,6 +18,8 @@ class AcrobotJoints(Schema):
 class SwingUpGoal(Goal):
     height: Signed
     """Of the tip, above the shoulder."""
+    link_lengths: tuple[Positive, Positive] | None = None
+    """The lengths that place the tip, if not the links' own: a fitted first link has only an effective length."""
 
 
 class AcrobotRig(Rig):
@@ -27,6 +29,10 @@ class AcrobotRig(Rig):
     kind: Literal['acrobot']
     joints: AcrobotJoints
     goal: SwingUpGoal
+
+    @property
+    def goal_lengths(self) -> tuple[float, float]:
+        return self.goal.link_lengths or (self.joints.shoulder.length, self.joints.elbow.length)
 
     def lightest_inertias(self) -> list[float]:
         upper, lower = self.joints.shoulder, self.joints.elbow
@@ -45,7 +51,7 @@ class AcrobotRig(Rig):
 
     @model_validator(mode='after')
     def _check_goal(self) -> Self:
-        reach = self.joints.shoulder.length + self.joints.elbow.length
+        reach = sum(self.goal_lengths)
         if abs(self.goal.height) >= reach:
             raise ValueError(f'goal.height: the tip only reaches ±{reach:g} m; choose a height inside that')
         return self

@@ -48,13 +48,13 @@ def draw_physics(model: Any, bodies: Any, lane: int) -> None:
         moment = mass * centre
         rotor, gear = model.rotor_inertia[joint], model.rotor_gear_ratio[joint]
         if joint > 0:
-            bodies.coupling[joint, lane] = moment * (model.length[0] if model.is_acrobot else 1.0)
+            bodies.coupling[joint, lane] = moment * (model.elbow_distance if model.is_acrobot else 1.0)
             bodies.cross_inertia[lane] = inertia + rotor * gear
             carried_mass += mass
         elif model.is_acrobot:
             elbow_rotor = model.rotor_inertia[1] * (1 - model.rotor_gear_ratio[1])
-            inertia += carried_mass * model.length[0] ** 2 + bodies.cross_inertia[lane] + elbow_rotor
-            moment += carried_mass * model.length[0]
+            inertia += carried_mass * model.elbow_distance ** 2 + bodies.cross_inertia[lane] + elbow_rotor
+            moment += carried_mass * model.elbow_distance
         else:
             inertia = mass + carried_mass
         bodies.own_inertia[joint, lane] = inertia + rotor * gear**2
@@ -63,8 +63,6 @@ def draw_physics(model: Any, bodies: Any, lane: int) -> None:
 
 @inlined
 def _accelerate_acrobot(b: Any, lanes: int) -> None:
-    for i in range(lanes):
-        b.sine[0, i], b.cosine[0, i] = sine_cosine(b.trial_position[0, i])
     for i in range(lanes):
         sin1, cos1, sin2, cos2 = b.sine[0, i], b.cosine[0, i], b.sine[1, i], b.cosine[1, i]
         speed1, speed2 = b.trial_velocity[0, i], b.trial_velocity[1, i]
@@ -100,42 +98,50 @@ def _accelerate_cart(b: Any, lanes: int) -> None:
             b.acceleration[pole, i] -= lever * b.acceleration[0, i] / b.own_inertia[pole, i]
 
 
-@kernel
-def rk4_step(model: Any, b: Any, lanes: int, dt: float) -> None:
-    """Advance the first `lanes` lanes under their efforts."""
-    joints = model.joints
-    for j in range(joints):
-        for i in range(lanes):
+@inlined
+def _rk4_step(b: Any, lanes: int, dt: float, joints: int, has_friction: bool) -> None:
+    for i in range(lanes):
+        for j in range(joints):
             b.trial_position[j, i], b.trial_velocity[j, i] = b.position[j, i], b.velocity[j, i]
             b.velocity_sum[j, i], b.acceleration_sum[j, i], b.force[j, i] = 0.0, 0.0, b.effort[j, i]
     for stage in range(4):
-        for j in range(joints if model.has_friction else 0):
+        for j in range(joints if has_friction else 0):
             for i in range(lanes):
                 speed = b.trial_velocity[j, i]
                 dry = b.coulomb[j, i] * arctangent(FRICTION_SHARPNESS * speed)
                 b.force[j, i] = b.effort[j, i] - fma(b.viscous[j, i], speed, dry)
-        for j in range(1, joints):
-            for i in range(lanes):
-                b.sine[j, i], b.cosine[j, i] = sine_cosine(b.trial_position[j, i])
-        if model.is_acrobot:
+        for i in range(lanes):
+            b.sine[joints - 2, i], b.cosine[joints - 2, i] = sine_cosine(b.trial_position[joints - 2, i])
+            b.sine[joints - 1, i], b.cosine[joints - 1, i] = sine_cosine(b.trial_position[joints - 1, i])
+        if joints == 2:
             _accelerate_acrobot(b, lanes)
         else:
             _accelerate_cart(b, lanes)
         if stage == 3:
             break
         weight, reach = (1.0 if stage == 0 else 2.0), (dt if stage == 2 else 0.5 * dt)
-        for j in range(joints):
-            for i in range(lanes):
+        for i in range(lanes):
+            for j in range(joints):
                 speed, acceleration = b.trial_velocity[j, i], b.acceleration[j, i]
                 b.velocity_sum[j, i] = fma(weight, speed, b.velocity_sum[j, i])
                 b.acceleration_sum[j, i] = fma(weight, acceleration, b.acceleration_sum[j, i])
                 b.trial_position[j, i] = fma(reach, speed, b.position[j, i])
                 b.trial_velocity[j, i] = fma(reach, acceleration, b.velocity[j, i])
     sixth = dt / 6
-    for j in range(joints):
-        for i in range(lanes):
+    for i in range(lanes):
+        for j in range(joints):
             b.position[j, i] = fma(sixth, b.velocity_sum[j, i] + b.trial_velocity[j, i], b.position[j, i])
             b.velocity[j, i] = fma(sixth, b.acceleration_sum[j, i] + b.acceleration[j, i], b.velocity[j, i])
+
+
+@kernel
+def rk4_step(model: Any, bodies: Any, lanes: int, dt: float) -> None:
+    """Advance the first `lanes` lanes under their efforts."""
+    # Each kind gets its own copy, in which the loops over joints are unrolled.
+    if model.is_acrobot:
+        _rk4_step(bodies, lanes, dt, 2, model.has_friction)
+    else:
+        _rk4_step(bodies, lanes, dt, MOST_JOINTS, model.has_friction)
 
 
 def new_blocks(layout: np.dtype[Any], count: int = 1) -> Any:

@@ -81,6 +81,8 @@ class Pole(Joint):
 
 
 class Link(Pole):
+    centre_of_mass: Signed
+    """Negative if a counterweight puts it behind the joint."""
     rotor_inertia: NonNegative = 0.0
     rotor_gear_ratio: Signed = 1.0
     """Rotor turns for each turn of the joint; negative if the rotor turns the other way."""

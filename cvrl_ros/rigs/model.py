@@ -23,7 +23,7 @@ _JOINT_FIELDS = (
 )  # fmt: skip
 _COUNTS = ('joints', 'driven_joint', 'frames_per_period', 'steps_per_frame', 'max_steps')
 _NUMBERS = (
-    'gravity', 'period', 'dt', 'delay', 'start_spread', 'goal_height',
+    'gravity', 'period', 'dt', 'delay', 'start_spread', 'goal_height', 'elbow_distance',
     'vary_dynamics', 'vary_friction', 'vary_delay', 'vary_zero_error', 'vary_start',
 )  # fmt: skip
 MODEL = np.dtype(
@@ -61,6 +61,7 @@ def pack_model(rig: Rig, *, varied: bool = False, max_steps: int | None = None) 
         model[f'vary_{name}'] = spread
     if isinstance(rig, AcrobotRig):
         model['is_acrobot'], model['goal_height'] = True, rig.goal.height
+        model['elbow_distance'], model['length'][:2] = rig.joints.shoulder.length, rig.goal_lengths
     elif isinstance(rig, CartPoleRig):
         model['goal_bound'] = rig.goal.cart_position, rig.goal.pole_angle, rig.goal.pole_angle
         model['stopping'][0] = 0.5 / rig.braking_deceleration
