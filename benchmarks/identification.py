@@ -1,0 +1,183 @@
+"""Accuracy and speed of `cvrl identify`: on real logs beside their owners' model, and on virtual rigs."""
+
+import contextlib
+import io
+import math
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from scipy.signal import savgol_filter
+
+from cvrl_ros import load_rig
+from cvrl_ros.analysis.identification.fit import fit_log
+from cvrl_ros.analysis.identification.job import HORIZONS, identify, read_log
+from cvrl_ros.analysis.identification.judgement import check_fit
+from cvrl_ros.analysis.identification.log import Log, checked_log, interpolate
+from cvrl_ros.analysis.identification.terms import Terms
+from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.dynamics import BODIES, draw_physics, new_blocks
+from cvrl_ros.rigs.loading import describe_rig, parse_rig
+from cvrl_ros.rigs.model import pack_model
+from cvrl_ros.rigs.schema import Rig
+
+REAL_LOGS = Path(__file__).resolve().parents[2] / 'shared' / 'data' / 'rig-logs'
+HELD_OUT = {'C1_elbow.csv': math.inf, 'C1_swingup_ilqr.csv': 4.5}
+FAULTS = 'none', 'saturation', 'motor off', 'crash', 'noisy stamps', 'glitches'
+_FIRST_SEED = 1000  # lower seeds were used while the method was written
+
+
+def open_loop_errors(rig: Rig, log: Log, until: float = math.inf) -> list[float]:
+    """Through the rig file and `rollout` alone, so with no correction of the log's zero."""
+    dt = 0.001
+    grid = np.arange(0, min(until, log.time[-1]), dt)
+    angles = interpolate(grid, log.time, log.angles)
+    states = np.hstack([angles, savgol_filter(angles, 41, 3, 1, dt, axis=0)])
+    torques, steps = log.mean_torques(grid - rig.delay), [round(horizon / dt) for horizon in HORIZONS]
+    starts = np.arange(0, len(grid) - steps[-1], round(0.05 / dt))
+    played = rig.rollout(states[starts], torques[starts[:, None] + np.arange(steps[-1])], dt)
+    return [float(np.sqrt(np.mean((played[:, step, :2] - angles[starts + step]) ** 2))) for step in steps]
+
+
+def terms_of(rig: Rig) -> Terms:
+    bodies = new_blocks(BODIES)[0]
+    draw_physics(pack_model(rig)[0], bodies, 0)
+    own, coupling, weight, viscous, coulomb = (
+        bodies[name][:2, 0] for name in ('own_inertia', 'coupling', 'weight', 'viscous', 'coulomb')
+    )
+    cross = bodies['cross_inertia'][0]
+    inertias = own.sum() - 2 * cross, own[1], coupling[1], cross - own[1]
+    return Terms(*inertias, *weight, *viscous, *coulomb * math.pi / 2)._replace(delay=rig.delay)
+
+
+def term_error(found: Terms, true: Terms) -> float:
+    return float(np.max(np.abs(np.subtract(found[:6], true[:6])) / true.sizes))
+
+
+def _with_links(name: str, links: list[dict[str, Any]], random: np.random.Generator) -> Rig:
+    rig = describe_rig(load_rig(name))
+    for joint, link in zip(rig['joints'].values(), links, strict=True):
+        joint |= link
+    rig['timing'] |= {'integration_step': 1e-5, 'delay': random.uniform(0, 0.03)}
+    rig['goal']['height'] = 0
+    return parse_rig(rig, name)
+
+
+def bench_like_rig(random: np.random.Generator) -> Rig:
+    keys = 'mass', 'centre_of_mass', 'inertia', 'viscous_friction', 'coulomb_friction'
+    joints = load_rig('acrobot_bench').joint_list
+    links = [{key: getattr(joint, key) * random.uniform(0.7, 1.3) for key in keys} for joint in joints]
+    return _with_links('acrobot_bench', links, random)
+
+
+def any_rig(random: np.random.Generator) -> Rig:
+    """Links of about 0.08 to 1 m and 0.05 to 4 kg, geared or not, with little friction or much."""
+    size, weight, friction = np.exp(random.uniform(np.log([0.08, 0.05, 0.003]), np.log([1, 4, 0.15])))
+    gear, links = float(random.choice([1, 6, -6, -9, 20])), []
+    for _ in range(2):
+        length, mass = size * random.uniform(0.7, 1.4), weight * random.uniform(0.6, 1.5)
+        links.append(
+            {
+                'mass': mass,
+                'length': length,
+                'centre_of_mass': length * random.uniform(0.45, 1),
+                'inertia': mass * length**2 * random.uniform(0.005, 0.15),
+                'rotor_inertia': weight * (size / gear) ** 2 * random.uniform(0, 0.15),
+                'rotor_gear_ratio': gear,
+                'viscous_friction': weight * size * math.sqrt(9.8 * size) * random.uniform(0, 0.05),
+                'coulomb_friction': friction * weight * size * 9.8 * random.uniform(0.5, 1.5),
+            }
+        )
+    return _with_links('acrobot', links, random)
+
+
+def record(rig: Rig, elbow_torque: np.ndarray, rate: float, zeros: Any = 0, fault: str = 'none') -> np.ndarray:
+    """Rows of time, two angles from 2,400-count encoders, and the commanded torque."""
+    random, count = np.random.default_rng(0), len(elbow_torque)
+    stamps, applied, broken = np.arange(count) / rate, elbow_torque.copy(), int(0.7 * count)
+    if fault == 'saturation':
+        applied = applied.clip(*np.array([-0.6, 0.6]) * np.abs(applied).max())
+    if fault == 'motor off':
+        applied[broken:] = 0
+    steps = math.ceil(1 / rate / min(terms_of(rig).longest_step() / 2, 0.001))
+    dt = 1 / rate / steps
+    impulse = np.concatenate([[0], np.cumsum(applied) / rate])
+    efforts = np.diff(np.interp(np.arange(count * steps + 1) * dt - rig.delay, np.arange(count + 1) / rate, impulse))
+    angles = rig.rollout(np.zeros(4), np.outer(efforts / dt, [0, 1]), dt)[:-1:steps, :2] + zeros
+    if fault == 'crash':
+        since = stamps[: count - broken, None]
+        angles[broken:] = angles[broken] + 0.05 * np.sin(30 * since) * np.exp(-since)
+    if fault == 'glitches':
+        angles[random.integers(count, size=5)] = 0
+    resolution = 2 * math.pi / 2400
+    rows = np.column_stack([stamps, np.rint(angles / resolution) * resolution, elbow_torque])
+    if fault == 'noisy stamps':
+        rows[:, 0] += random.uniform(0, min(0.9 / rate, 0.004), count)
+        rows = rows[random.random(count) > 0.1]
+    return rows
+
+
+def as_log(rows: np.ndarray) -> Log:
+    return checked_log('virtual', rows[:, 0], rows[:, 1:3], np.outer(rows[:, 3], [0, 1]), [])
+
+
+def bench_like_case(seed: int, seconds: int = 60) -> tuple[Rig, np.ndarray]:
+    """A new random torque five times a second, and zeros up to 7° off."""
+    random = np.random.default_rng(seed)
+    rig, torque = bench_like_rig(random), np.repeat(random.uniform(-0.7, 0.7, 5 * seconds), 20)
+    return rig, record(rig, torque, 100, random.uniform(-0.12, 0.12, 2))
+
+
+def any_case(seed: int, fault: str) -> tuple[Rig, np.ndarray]:
+    """About ten swings under four sines."""
+    random = np.random.default_rng(seed)
+    rig, rate = any_rig(random), random.choice([50, 100, 200, 500, 1000])
+    terms = terms_of(rig)
+    phase = np.arange(0, 60, 1 / rate / terms.swing_time)
+    waves = np.sin(np.outer(phase, random.uniform(0.4, 2.5, 4)) + random.uniform(0, 2 * math.pi, 4)).sum(axis=1)
+    torque = waves / 2 * (terms.lower_gravity * random.uniform(0.2, 0.4) + terms.elbow_coulomb)
+    return rig, record(rig, torque, rate, random.uniform(-0.05, 0.05, 2), fault)
+
+
+def _real_rig() -> None:
+    with TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+        for name in ('first.yaml', 'timed.yaml'):
+            started = time.process_time()
+            identify(str(REAL_LOGS / 'C1_both.csv'), 'acrobot', f'{folder}/{name}')
+        print(f'C1_both.csv: read, fitted and written in {time.process_time() - started:.1f} s')
+        rigs = {'fitted': load_rig(f'{folder}/{name}'), "owners'": load_rig('acrobot_bench')}
+    for name, until in HELD_OUT.items():
+        for label, rig in rigs.items():
+            errors = open_loop_errors(rig, read_log(REAL_LOGS / name), until)
+            print(f'  {name:<20} {label:<8} {errors[0]:.3f} rad after 0.2 s, {errors[1]:.3f} after 0.5 s')
+
+
+def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
+    results = []
+    for rig, rows in cases:
+        started, true = time.process_time(), terms_of(rig)
+        with contextlib.suppress(BadInput):
+            fit = fit_log(log := as_log(rows))
+            check_fit(fit, log, rig.gravity)
+            misses = 100 * term_error(fit.terms, true), 1000 * abs(fit.terms.delay - true.delay)
+            results.append((*misses, time.process_time() - started))
+    figures = zip(('terms, %', 'delay, ms', 'CPU, s'), np.median(results, 0), np.max(results, 0), strict=True)
+    text = '; '.join(f'{name} {median:.2f} (worst {worst:.2f})' for name, median, worst in figures)
+    print(f'{title}: {len(results)} of {len(cases)} accepted; {text}', flush=True)
+
+
+def main() -> None:
+    if REAL_LOGS.is_dir():
+        _real_rig()
+    else:
+        print(f'skipped the real rig: {REAL_LOGS} is absent', file=sys.stderr)
+    _virtual_rigs('bench-like', [bench_like_case(_FIRST_SEED + seed) for seed in range(20)])
+    for index, fault in enumerate(FAULTS):
+        _virtual_rigs(f'any rig, {fault}', [any_case(_FIRST_SEED + 5 * index + seed, fault) for seed in range(5)])
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,1 @@
+"""Fits an Acrobot to a log of its angles and commanded torque."""

@@ -1,0 +1,125 @@
+"""A recording of an Acrobot, checked for the mistakes in units that would give a wrong model."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.signal import savgol_filter
+
+from cvrl_ros.errors import BadInput
+
+JOINTS = ('shoulder', 'elbow')
+FEWEST_SAMPLES, MOST_SAMPLES = 50, 1_000_000
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 2e-5, 0.11
+_SLOWEST_TEMPO = 3.0
+_FASTEST = 100.0
+_LARGEST = 1e5
+_SAMPLES_PER_TEMPO = 25
+
+
+@dataclass(frozen=True)
+class Log:
+    source: str
+    time: np.ndarray
+    """Seconds from the first sample, rising."""
+    angles: np.ndarray
+    """(sample, joint), unwrapped."""
+    torques: np.ndarray
+    """(sample, joint); each is commanded from its sample to the next."""
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def interval(self) -> float:
+        """Typical of several samples together, because stamps may come in bursts."""
+        return float(np.median(self.time[8:] - self.time[:-8])) / 8
+
+    @cached_property
+    def even_time(self) -> np.ndarray:
+        """Evenly spaced, except that long pauses are left out."""
+        spans = np.minimum(np.diff(self.time), 100 * self.interval)
+        squeezed = np.concatenate([[0], np.cumsum(spans)])
+        return np.interp(np.arange(0, squeezed[-1], self.interval), squeezed, self.time)
+
+    @cached_property
+    def even_angles(self) -> np.ndarray:
+        return interpolate(self.even_time, self.time, self.angles)
+
+    @cached_property
+    def tempo(self) -> float:
+        """How long the motion takes for one radian of phase: over that lag a sine bends as much as it moves."""
+        lags = np.unique(np.geomspace(1, len(self.even_time) // 4, 80).astype(int))
+        moves = (self.even_angles[lag:] - self.even_angles[:-lag] for lag in lags)
+        bends = np.array(
+            [np.abs(m[lag:] - m[:-lag]).mean() / (np.abs(m).mean() + 1e-12) for lag, m in zip(lags, moves, strict=True)]
+        )
+        # Noise bends most at the shortest lags, so the search starts at the smoothest.
+        smoothest = int(bends[: len(lags) * 2 // 3].argmin())
+        return float(lags[smoothest + np.argmax(bends[smoothest:] >= min(1, bends[smoothest:].max()))] * self.interval)
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """The samples whose angles are fitted: denser ones would add only work."""
+        return np.arange(0, len(self.time), max(1, int(self.tempo / _SAMPLES_PER_TEMPO / self.interval)))
+
+    def smoothed(self, derivative: int) -> np.ndarray:
+        """The angles or a derivative at `even_time`, from a moving polynomial."""
+        window = max(2, round(self.tempo / 5 / self.interval)) * 2 + 1
+        return savgol_filter(self.even_angles, window, 4, derivative, self.interval, axis=0)
+
+    def states_at(self, time: np.ndarray) -> np.ndarray:
+        return interpolate(time, self.even_time, np.hstack([self.smoothed(0), self.smoothed(1)]))
+
+    def mean_torques(self, edges: np.ndarray, limit: float = math.inf) -> np.ndarray:
+        """Between each two times, so that a change inside a step gives that step the same impulse."""
+        time = np.concatenate([[-1], self.time[1:], [self.time[-1] + 1]])
+        impulses = np.cumsum(np.diff(time)[:, None] * self.torques.clip(-limit, limit), axis=0)
+        impulses = interpolate(edges, time, np.vstack([[0, 0], impulses]))
+        return np.diff(impulses, axis=0) / np.diff(edges)[:, None]
+
+
+def interpolate(at: np.ndarray, time: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.stack([np.interp(at, time, column) for column in columns.T], axis=-1)
+
+
+def checked_log(source: str, time: np.ndarray, angles: np.ndarray, torques: np.ndarray, warnings: list[str]) -> Log:
+    """Takes samples in any order, and leaves out those with a missing value or a repeated time."""
+    rows, whole = len(time), np.isfinite(np.column_stack([time, angles, torques])).all(axis=1)
+    time, order = np.unique(time[whole], return_index=True)
+    angles, torques = angles[whole][order], torques[whole][order]
+    if len(time) < rows:
+        warnings = [*warnings, f'{rows - len(time):,} of {rows:,} samples lack a value or repeat a time: left out.']
+    if not FEWEST_SAMPLES <= len(time) <= MOST_SAMPLES:
+        raise BadInput(
+            f'{source}: it has {len(time):,} whole samples with different times; '
+            f'give a log of {FEWEST_SAMPLES} to {MOST_SAMPLES:,}.'
+        )
+    if max(np.abs(angles).max(), np.abs(torques).max()) > _LARGEST:
+        raise BadInput(f'{source}: an angle or a torque exceeds {_LARGEST:g}. Give them in radians and N·m.')
+    log = Log(source, time - time[0], np.unwrap(angles, axis=0), torques, tuple(warnings))
+    if not log.torques.any():
+        raise BadInput(
+            f'{source}: the torque is always zero, so nothing sets the scale of the masses. Drive the elbow.'
+        )
+    if not _SHORTEST_INTERVAL < log.interval < _LONGEST_INTERVAL:
+        raise BadInput(
+            f'{source}: time: samples are {log.interval:.3g} s apart. If the times are in milliseconds or another '
+            'unit, convert them to seconds; otherwise record at 20 Hz to 20 kHz (a bag: in real time).'
+        )
+    jumps = (np.abs(np.diff(angles, axis=0)) > math.pi).mean(axis=0)
+    speeds = np.quantile(np.abs(np.diff(log.even_angles, axis=0)), 0.98, axis=0) / log.interval
+    for joint, name in enumerate(JOINTS):
+        span = np.ptp(angles[:, joint])
+        if span == 0:
+            raise BadInput(f'{source}: the {name} never moves. Check its encoder and column, or use more torque.')
+        if span > 4 * math.pi and (jumps[joint] > 0.1 or speeds[joint] > _FASTEST):
+            raise BadInput(
+                f'{source}: the {name} angle spans {span:.4g} and changes too fast for radians. '
+                'If it is in degrees or encoder counts, convert it to radians.'
+            )
+    if log.tempo > _SLOWEST_TEMPO and log.interval > 0.02:
+        raise BadInput(
+            f'{source}: time: one swing seems to take {2 * math.pi * log.tempo:.3g} s. If the times are in '
+            'milliseconds, convert them to seconds; otherwise drive the rig so that it swings.'
+        )
+    return log
