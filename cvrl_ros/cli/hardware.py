@@ -1,5 +1,97 @@
 """`cvrl board` and `cvrl check`."""
 
+import itertools
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
+from typer import Option
+
+from cvrl_ros import load_rig
+from cvrl_ros.cli.output import Json, show
+from cvrl_ros.errors import BadInput
+from cvrl_ros.hardware.mishaps import Mishap, parse_mishap
+from cvrl_ros.interruption import Interruption
+from cvrl_ros.option_help import OPTION_HELP as HELP
 
 app = typer.Typer()
+
+RigName = Annotated[str, Option(help=HELP['rig'])]
+_FAULT_HELP = (
+    f'NAME from power-up, or NAME@SECONDS after the first arming. May be repeated. Names: {", ".join(Mishap)}.'
+)
+
+
+@app.command()
+def board(
+    rig: RigName,
+    link: Annotated[Path, Option(help='Where to link the port, to give as --port.')],
+    log: Annotated[Path | None, Option(help='A CSV of the true positions and effort, written as it goes.')] = None,
+    fault: Annotated[list[str] | None, Option(help=_FAULT_HELP)] = None,
+    seed: Annotated[int, Option(min=0, help="Chooses the noise, and where a cart's poles are held.")] = 0,
+    as_json: Json = False,
+) -> None:
+    """Serve a virtual board and rig on a pseudo-terminal, until Ctrl-C."""
+    loaded, mishaps = load_rig(rig), [parse_mishap(text) for text in fault or ()]
+    with Interruption() as interruption:
+        from cvrl_ros.hardware.pseudo_terminal import serve
+        from cvrl_ros.hardware.virtual_board import VirtualBoard
+
+        virtual = VirtualBoard(loaded, mishaps, seed)
+        serve(
+            virtual,
+            loaded.joint_names,
+            link.expanduser(),
+            log and log.expanduser(),
+            lambda: print(f'A virtual {loaded.name} is at {link}. Ctrl-C ends it.', file=sys.stderr),
+            lambda: interruption.requested,
+        )
+    seconds = virtual.time_us / 1e6
+    show({'rig': loaded.name, 'link': str(link), 'seconds': seconds}, f'The board ran for {seconds:.1f} s.', as_json)
+
+
+@app.command()
+def check(
+    rig: RigName,
+    port: Annotated[str, Option(help=HELP['port'])],
+    arm: Annotated[bool, Option('--arm', help='Also pulse the motor. Your word that the rig hangs clear.')] = False,
+    by_hand: Annotated[bool, Option(help='In a terminal, ask for each joint to be moved by hand.')] = True,
+    out: Annotated[Path | None, Option(help='A new rig file for the findings. Defaults to NAME_checked.yaml.')] = None,
+    as_json: Json = False,
+) -> None:
+    """Bring a rig up: find the board, and check the encoders and, with --arm, the motor."""
+    loaded = load_rig(rig)
+    names = (
+        Path(f'{loaded.name}_checked{number if number > 1 else ""}.yaml'.replace('/', '_'))
+        for number in itertools.count(1)
+    )
+    out = out.expanduser() if out else next(name for name in names if not os.path.lexists(name))
+    if os.path.lexists(out):
+        raise BadInput(f'out: {out} exists. Name a new file.')
+    from cvrl_ros.hardware.guide import Guide, enter_pressed
+    from cvrl_ros.hardware.serial_plant import SerialPlant
+
+    with Interruption() as interruption:
+        operator = enter_pressed if by_hand and os.isatty(0) else None
+        guide = Guide(lambda each: SerialPlant(each, port), operator, lambda: interruption.requested)
+        summary = guide.check(loaded, out, arm=arm)
+    show({'rig': loaded.name, 'port': port, **summary}, _findings(summary), as_json)
+
+
+def _findings(summary: dict[str, Any]) -> str:
+    lines = [f'Board: found, with {summary["link_errors"]} damaged frames and {summary["lost_frames"]} lost.']
+    if summary['open_switch']:
+        lines.append(f'It will not arm: {summary["open_switch"]}.')
+    for name, encoder in summary['encoders'].items():
+        lines.append(f'Encoder of {name}: sign {encoder["sign"]}, gear_ratio {encoder["gear_ratio"]:g}.')
+    if not summary['encoders']:
+        lines.append('Encoders: direction and scale not checked. Run this in a terminal, to move them by hand.')
+    motor = summary['motor']
+    lines.append(
+        f'Motor: sign {motor["sign"]}, dead_band {motor["dead_band"]:g}.' if motor else 'Motor: add --arm to check it.'
+    )
+    if summary['out']:
+        lines.append(f'Wrote {summary["out"]}.')
+    return '\n'.join(lines)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from cvrl_ros.control.motor_guard import MotorGuard
 from cvrl_ros.control.observation import Observation, Place
 from cvrl_ros.control.plant import Frame, PlantFault
 from cvrl_ros.rigs.model import beyond_limit, pack_model
@@ -18,7 +19,7 @@ _beyond_limit = beyond_limit.py_func  # type: ignore[attr-defined]
 class Gate:
     """It reads time from the frames alone, so it behaves the same on a simulated clock."""
 
-    def __init__(self, rig: Rig) -> None:
+    def __init__(self, rig: Rig, *, has_motor: bool = False) -> None:
         self.armed = False
         self.fault = ''
         """Latched until the next `arm`."""
@@ -36,6 +37,7 @@ class Gate:
             ]
             for level in ('soft', 'hard')
         )
+        self._guard = MotorGuard(rig, rig.hardware) if has_motor and rig.hardware else None
         self._names = rig.joint_names
         self._now_ns, self._deadline_ns = 0, 0.0
         self._question: Observation | None = None
@@ -44,16 +46,20 @@ class Gate:
     def arm(self) -> None:
         self.armed, self.fault = True, ''
         self._question, self._deadline_ns = None, 0.0
+        if self._guard:
+            self._guard.forget_standstills()
 
     def disarm(self, fault: str = '') -> None:
         """The first fault is kept: later ones are usually its effects."""
         self.armed, self.fault = False, self.fault or fault
 
     def check_frame(self, frame: Frame) -> bool:
-        """Returns whether a soft limit is passed, and raises `PlantFault` at a hard one."""
+        """Returns whether a soft limit is passed, and raises `PlantFault` at a hard one or to save the motor."""
         self._now_ns = frame.time_ns
         if self.armed:
             self.check_hard_limits(frame)
+        if self._guard:
+            self._guard.check(frame, self.armed)
         return self._joint_beyond(self._soft, frame) is not None
 
     def check_hard_limits(self, frame: Frame) -> None:
@@ -98,9 +104,14 @@ class Gate:
         """A request for a reset shows that the agent is there, as an answer does."""
         self._deadline_ns = self._now_ns + _LIFETIME_PERIODS * self._period_ns
 
+    @property
+    def open(self) -> bool:
+        """Whether it is armed, with an agent that answers."""
+        return self.armed and self._now_ns < self._deadline_ns
+
     def allow(self, effort: float) -> float:
-        """Any effort, braking included, is clamped, and is zero unless armed with an agent that answers."""
-        if not self.armed or self._now_ns >= self._deadline_ns or not math.isfinite(effort):
+        """Any effort, braking included, is clamped, and is zero unless the gate is open."""
+        if not self.open or not math.isfinite(effort):
             return 0.0
         return min(max(effort, -self._max_effort), self._max_effort)
 

@@ -20,8 +20,9 @@ class State(StrEnum):
 
 class ControlLoop:
     def __init__(self, rig: Rig, plant: Plant, first_episode: int = 0) -> None:
-        self.plant, self.gate = plant, Gate(rig)
+        self.plant, self.gate = plant, Gate(rig, has_motor=plant.has_motor)
         self.state = State.DISARMED
+        self.stops = 0
         self.frame: Frame | None = None
         self.observation: Observation | None = None
         self._senses_velocities = rig.senses_velocities
@@ -36,12 +37,16 @@ class ControlLoop:
             return False
         if frame is None:
             return False
-        self.frame, self._frames = frame, (self._frames + 1) % self.plant.frames_per_period
+        # Lost frames count, so that observations keep to the plant's clock.
+        periods, self._frames = divmod(self._frames + 1 + frame.skipped, self.plant.frames_per_period)
+        self.frame = frame
         try:
             self._control(frame)
+            if periods:
+                self._observe(frame)
         except PlantFault as fault:
             self.stop(str(fault))
-            if self._frames == 0:
+            if periods:
                 self._observe(frame)
         return True
 
@@ -82,6 +87,7 @@ class ControlLoop:
     def stop(self, fault: str = '') -> None:
         self.plant.disable()
         self.gate.disarm(fault)
+        self.stops += 1
         self._leave_episode(State.DISARMED)
 
     def reset(self) -> None:
@@ -105,11 +111,13 @@ class ControlLoop:
             self.state = State.LIMITED
         if self.state in (State.SETTLING, State.READY):
             self.state = State.READY if self.plant.ready(frame) else State.SETTLING
-        if self.gate.armed:
+            if self.plant.parked():
+                self.stop()
+        if self.gate.open:
             braking = self.state in (State.SETTLING, State.LIMITED)
             self.plant.apply(self.gate.allow(self.plant.brake(frame) if braking else self._effort))
-        if self._frames == 0:
-            self._observe(frame)
+        elif self.gate.armed:
+            self.plant.idle()
 
     def _observe(self, frame: Frame) -> None:
         place, last = None, self.observation.place if self.observation else None

@@ -13,6 +13,8 @@ class Frame(NamedTuple):
     velocities: list[float]
     effort: float
     """What was really applied just before this time."""
+    skipped: int = 0
+    """How many frames before this one were lost."""
 
 
 class PlantFault(Exception):
@@ -27,6 +29,8 @@ class Plant(ABC):
     """Encoders in, effort out. Only the control loop calls it, and no call blocks."""
 
     frames_per_period: int
+    has_motor = False
+    """Whether the gate must guard a real motor against stalls and heat."""
 
     @abstractmethod
     def read(self) -> Frame | None:
@@ -55,6 +59,10 @@ class Plant(ABC):
     def apply(self, effort: float) -> None:
         """Called when a command arrives, and after each frame while armed."""
 
+    def idle(self) -> None:
+        """Drive nothing: called in place of `apply` while the agent is silent."""
+        self.apply(0.0)
+
     @abstractmethod
     def brake(self, frame: Frame) -> float:
         """The effort that brings the rig to rest."""
@@ -66,6 +74,10 @@ class Plant(ABC):
     @abstractmethod
     def ready(self, frame: Frame) -> bool:
         """Whether an episode may start from this frame. May raise `PlantFault`."""
+
+    def parked(self) -> bool:
+        """Whether the rig has been stopped but needs a person to start again. The loop then disarms."""
+        return False
 
     def release(self) -> None:  # noqa: B027
         """The episode's first command has arrived."""

@@ -39,7 +39,7 @@ class BoardLogic:
         self.boot_id = boot_id % 2**16
         self.duty = 0
         self._mode = _Mode.OFF
-        self._settings = Settings(MAX_PERIOD_US, encoders=0, end_switches=False, limit=0)
+        self.settings = Settings(MAX_PERIOD_US, encoders=0, end_switches=False, limit=0)
         self._faults = Fault.NONE
         self._decoder = Decoder()
         self._ticket = self._frame_due_us = self._lost_counts = self._misdirected = 0
@@ -66,12 +66,12 @@ class BoardLogic:
         the last step. A step sends at most one State, so call it at least once a period.
         """
         for index, position in enumerate(positions):
-            if index < self._settings.encoders:
+            if index < self.settings.encoders:
                 self._counts[index] += position - self._positions[index]
             self._positions[index] = position
         sent = b''.join(self._obey(message) for message in self._decoder.feed(received))
 
-        if not self._settings.end_switches:
+        if not self.settings.end_switches:
             switches &= Switch.EMERGENCY_STOP
         if switches & Switch.EMERGENCY_STOP:
             self._switch_off(Fault.EMERGENCY_STOP)
@@ -81,7 +81,7 @@ class BoardLogic:
             self._lose(lost_counts)
 
         if uptime_us >= self._frame_due_us:
-            self._pass_periods((uptime_us - self._frame_due_us) // self._settings.period_us + 1)
+            self._pass_periods((uptime_us - self._frame_due_us) // self.settings.period_us + 1)
             sent += encode(self._state(uptime_us, switches))
         return sent
 
@@ -89,20 +89,20 @@ class BoardLogic:
         match message:
             case Hello(nonce, settings):
                 self._switch_off()
-                if settings.encoders < self._settings.encoders:
+                if settings.encoders < self.settings.encoders:
                     self._lose(1)  # An encoder that is no longer counted has lost its zero.
-                self._settings, self._mode, self._unanswered = settings, _Mode.TICKET_ISSUED, 0
+                self.settings, self._mode, self._unanswered = settings, _Mode.TICKET_ISSUED, 0
                 self._ticket = (self._ticket + 1) % 2**32
                 return encode(Welcome(nonce, self.boot_id, self._ticket))
             case Arm():
-                expected = Arm(self.boot_id, self._ticket, self._settings)
+                expected = Arm(self.boot_id, self._ticket, self.settings)
                 if self._mode is _Mode.TICKET_ISSUED and message == expected:
                     self._mode, self._faults, self._unanswered = _Mode.ARMED, Fault.NONE, 0
             case Output(sequence, duty):
                 age = (self._sequence - sequence) % 2**16
                 if self.armed and age <= self._unanswered:
                     self._unanswered = age
-                    self.duty = max(-self._settings.limit, min(duty, self._settings.limit))
+                    self.duty = max(-self.settings.limit, min(duty, self.settings.limit))
             case Disarm():
                 self._switch_off()
             case _:
@@ -118,10 +118,10 @@ class BoardLogic:
         self._switch_off(Fault.LOST_COUNTS)
 
     def _pass_periods(self, periods: int) -> None:
-        self._frame_due_us += periods * self._settings.period_us
+        self._frame_due_us += periods * self.settings.period_us
         self._sequence = (self._sequence + periods) % 2**16
         self._unanswered += periods
-        if self._unanswered * self._settings.period_us >= TIMEOUT_US:
+        if self._unanswered * self.settings.period_us >= TIMEOUT_US:
             self._switch_off(Fault.TIMEOUT if self.armed else Fault.NONE)
 
     def _state(self, uptime_us: int, switches: Switch) -> State:

@@ -1,7 +1,50 @@
 """What a rig file says about the board and the motor's driver. Simulated plants ignore it."""
 
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from cvrl_ros.rigs.joints import Joint, Positive, Sign
 from cvrl_ros.validation import Schema
+
+_KEYS_OF_MODE = {'current': ('full_scale_current',), 'pwm': ('supply_voltage', 'resistance')}
+
+
+class Motor(Schema):
+    mode: Literal['current', 'pwm']
+    """Whether the duty is a driver's current setpoint, or a plain bridge's share of the supply voltage."""
+    sign: Sign = 1
+    torque_constant: Positive
+    """N·m/A, which is also the back-EMF in V·s/rad."""
+    gear_ratio: Positive = 1.0
+    """Motor turns for each turn of the joint, or of the cart's pulley."""
+    full_scale_current: Positive | None = None
+    supply_voltage: Positive | None = None
+    resistance: Positive | None = None
+    dead_band: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    """The share of full duty below which the driver gives nothing."""
+    rated_current: Positive
+    """What the motor can carry for ever."""
+    heating_time: Positive = 10.0
+    """The winding's thermal time constant."""
+
+    def effort_per_amp(self, joint: Joint) -> float:
+        return self.torque_constant * self.gear_ratio * 2 * math.pi / joint.travel_per_turn
+
+    @model_validator(mode='after')
+    def _check_mode(self) -> Self:
+        for mode, keys in _KEYS_OF_MODE.items():
+            for key in keys:
+                if (getattr(self, key) is None) == (mode == self.mode):
+                    raise ValueError(f'mode `{self.mode}` {"needs" if mode == self.mode else "takes no"} `{key}`')
+        return self
 
 
 class Hardware(Schema):
-    pass
+    motor: Motor
+    end_switches: bool = False
+    counts_per_turn: Annotated[int, Field(ge=4, le=2**24)] | None = None
+    """For encoders that are exact in simulation, since a board can only count."""
+    stall_time: Annotated[float, Field(ge=0.1, le=10)] = 0.5
+    """How long a joint may stand still under a load that should move it."""

@@ -1,0 +1,101 @@
+"""How a real rig gets from the end of one episode to the start of the next."""
+
+import math
+from collections.abc import Sequence
+from typing import ClassVar
+
+from cvrl_ros.control.braking import CartBrake, SwingBrake
+from cvrl_ros.control.plant import Frame, PlantFault
+from cvrl_ros.control.statics import swing_seconds
+from cvrl_ros.control.stillness import Stillness
+from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.cartpole import CartPoleRig
+from cvrl_ros.rigs.schema import Rig
+
+HANGING_WITHIN = 0.5
+"""Friction holds a link a few degrees off vertical, and may have done so the other way when it was zeroed."""
+_REST_BAND = 0.02
+_MOST_SWINGS = 60
+_HOLD_SECONDS = 0.5
+_STOPPED_SPEED, _STOPPED_SECONDS, _STOPPING_SECONDS = 0.02, 0.1, 10.0
+
+
+class Homing:
+    by_hand: ClassVar[bool]
+    """Whether a person must set up each episode."""
+    zero_advice: ClassVar[str]
+    _failure: ClassVar[str]
+
+    def __init__(self, brake: SwingBrake | CartBrake, free: list[bool], most_frames: float) -> None:
+        self._brake, self._free, self._most_frames, self._frames = brake, free, most_frames, 0
+        self.at_start = self.stopped = False
+
+    def watch(self, frame: Frame) -> None:
+        """Call on every frame, to keep `at_start` and `stopped` true to the rig."""
+        if self.at_start:
+            self._frames = 0
+
+    def spare_turns(self, frame: Frame) -> list[int]:
+        """Whole turns that wind no cable, and so are dropped before an episode."""
+        return [round(angle / math.tau) * free for angle, free in zip(frame.positions, self._free, strict=True)]
+
+    def brake(self, frame: Frame) -> float:
+        self._frames += 1
+        if self._frames > self._most_frames:
+            self._frames = 0
+            raise PlantFault(self._failure)
+        return self._brake.effort(frame)
+
+    def _net_positions(self, frame: Frame) -> list[float]:
+        return [angle - math.tau * turns for angle, turns in zip(frame.positions, self.spare_turns(frame), strict=True)]
+
+
+class AcrobotHoming(Homing):
+    by_hand = False
+    zero_advice = 'let the links hang at rest'
+    _failure = 'braking did not bring the links to hang still; unwind them by hand, and run cvrl check'
+
+    def __init__(self, rig: AcrobotRig, frame_seconds: float, count_sizes: Sequence[float]) -> None:
+        free, swing = [joint.soft_limit.position is None for joint in rig.joint_list], swing_seconds(rig)
+        super().__init__(SwingBrake(rig, frame_seconds), free, _MOST_SWINGS * swing / frame_seconds)
+        self._stillness = Stillness([max(_REST_BAND, 4.5 * size) for size in count_sizes], swing / 2)
+
+    def watch(self, frame: Frame) -> None:
+        positions = self._net_positions(frame)
+        self._stillness.update(frame.time_ns, positions)
+        self.at_start = self._stillness.still and max(map(abs, positions)) < HANGING_WITHIN
+        super().watch(frame)
+
+
+class CartHoming(Homing):
+    by_hand = True
+    zero_advice = 'centre the cart and let the poles hang at rest'
+    _failure = 'braking did not stop the cart; run cvrl check'
+
+    def __init__(self, rig: CartPoleRig, frame_seconds: float, count_sizes: Sequence[float]) -> None:
+        self._cart_brake = CartBrake(rig, frame_seconds)
+        super().__init__(self._cart_brake, [False] + [True] * len(rig.poles), _STOPPING_SECONDS / frame_seconds)
+        self._range = start_range(rig)
+        self._outside_ns: int | None = None
+        self._standstill = Stillness([max(_STOPPED_SPEED * _STOPPED_SECONDS, 2.5 * count_sizes[0])], _STOPPED_SECONDS)
+
+    def watch(self, frame: Frame) -> None:
+        # Staying inside for a while also bounds the speeds, which one frame measures too coarsely.
+        if self._outside_ns is None or max(map(abs, self._net_positions(frame))) > self._range:
+            self._outside_ns = frame.time_ns
+        self.at_start = frame.time_ns - self._outside_ns >= _HOLD_SECONDS * 1e9
+        self._standstill.update(frame.time_ns, [self._cart_brake.centre(frame)])
+        self.stopped = self._standstill.still
+        super().watch(frame)
+
+
+def start_range(rig: Rig) -> float:
+    """How near to centre and upright a person must hold a cart: as in training, but no finer than about 1°."""
+    return max(rig.start_spread + rig.variation.start, 0.02)
+
+
+def homing_for(rig: Rig, frame_seconds: float, count_sizes: Sequence[float]) -> Homing:
+    if isinstance(rig, AcrobotRig):
+        return AcrobotHoming(rig, frame_seconds, count_sizes)
+    assert isinstance(rig, CartPoleRig)
+    return CartHoming(rig, frame_seconds, count_sizes)

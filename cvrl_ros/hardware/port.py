@@ -1,0 +1,76 @@
+"""The serial port, with errors that say what to do."""
+
+import errno
+import os
+import termios
+from contextlib import suppress
+from typing import Protocol
+
+import serial
+from serial.tools import list_ports
+
+from cvrl_ros.errors import BadInput
+from cvrl_ros.hardware.protocol import BAUD
+
+
+class Line(Protocol):
+    """A stream of bytes to a board. Nothing blocks, and `read` and `write` raise `OSError` once it is broken."""
+
+    name: str
+
+    def open(self) -> None:
+        """Raises `BadInput`."""
+
+    def read(self) -> bytes: ...
+
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Clock(Protocol):
+    """The `time` module, or a simulated stand-in."""
+
+    def monotonic(self) -> float: ...
+
+    def time_ns(self) -> int: ...
+
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+class SerialLine:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._port = serial.Serial(baudrate=BAUD, timeout=0, write_timeout=0, exclusive=True)
+        self._port.port = os.path.expanduser(name)
+
+    def open(self) -> None:
+        try:
+            self._port.open()
+        except (OSError, termios.error) as error:
+            raise BadInput(f'port {self.name}: {_advice(getattr(error, "errno", None))}') from None
+
+    def read(self) -> bytes:
+        return self._port.read(4096)
+
+    def write(self, data: bytes) -> None:
+        # pyserial's own write spins while the port is full. Bytes that do not fit are lost, as on a noisy wire.
+        with suppress(BlockingIOError):
+            os.write(self._port.fileno(), data)
+
+    def close(self) -> None:
+        self._port.close()
+
+
+def _advice(code: int | None) -> str:
+    if code == errno.ENOENT:
+        found = ', '.join(port.device for port in list_ports.comports(include_links=True) if port.hwid != 'n/a')
+        return (
+            f'no such port. {f"These exist: {found}" if found else "No serial port exists"}. Plug the board in and '
+            'use its name in /dev/serial/by-id. If it vanishes just after it appears, remove brltty.'
+        )
+    if code in (errno.EACCES, errno.EPERM):
+        return 'permission denied. Run `sudo usermod -aG dialout $USER`, then log in again.'
+    if code in (errno.EBUSY, errno.EAGAIN):
+        return 'is busy. Stop the other driver or serial monitor; firmware/99-cvrl.rules keeps ModemManager off it.'
+    return 'is not a working serial port. Give the name of the board in /dev/serial/by-id.'

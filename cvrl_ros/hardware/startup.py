@@ -1,0 +1,67 @@
+"""Brings a real rig up without ROS: connect, and if asked, zero and arm."""
+
+import sys
+from collections.abc import Callable
+
+from cvrl_ros.control.loop import ControlLoop
+from cvrl_ros.control.plant import Refused
+from cvrl_ros.control.statics import swing_seconds
+from cvrl_ros.errors import JobFailed
+from cvrl_ros.hardware.port import Clock
+from cvrl_ros.hardware.serial_plant import SerialPlant
+
+_BOOT_SECONDS = 5.0  # A bootloader takes up to three.
+_ZERO_SECONDS = 4.0
+_LIFT_SECONDS = 60.0
+
+
+def start_up(
+    loop: ControlLoop,
+    *,
+    zero: bool,
+    arm: bool,
+    serve: Callable[[], object] | None = None,
+    interrupted: Callable[[], bool] = lambda: False,
+) -> None:
+    """Blocks for a few seconds, or raises `JobFailed`. Once it has armed, the loop must tick within 100 ms.
+
+    `serve` keeps the loop ticking meanwhile, in place of `await_frame`. A stop in that time cancels the arming.
+    """
+    plant, stops = loop.plant, loop.stops
+    assert isinstance(plant, SerialPlant)
+
+    def connect() -> None:
+        if loop.frame is None:
+            raise Refused(plant.link.trouble)
+
+    def arm_unless_stopped() -> None:
+        if loop.stops == stops:
+            loop.arm()
+
+    def keep_trying(verb: str, attempt: Callable[[], object], seconds: float) -> None:
+        deadline = plant.clock.monotonic() + seconds
+        while not interrupted():
+            serve() if serve else await_frame(loop, plant.clock)
+            try:
+                attempt()
+                return
+            except Refused as refusal:
+                if plant.clock.monotonic() >= deadline:
+                    raise JobFailed(f'cannot {verb}: {str(refusal).rstrip(".")}.') from None
+
+    keep_trying('connect', connect, _BOOT_SECONDS)
+    if zero:
+        keep_trying('zero', loop.zero, _ZERO_SECONDS + swing_seconds(plant.rig))
+    if arm:
+        lifting = plant.link.zeroed and plant.homing.by_hand
+        if lifting:
+            print(f'Zeroed. To start, {plant.obstacle}.', file=sys.stderr)
+        keep_trying('arm', arm_unless_stopped, _LIFT_SECONDS if lifting else 0.0)
+
+
+def await_frame(loop: ControlLoop, clock: Clock) -> bool:
+    """Handles a frame if one is due, and otherwise sleeps until one may be."""
+    if loop.tick():
+        return True
+    clock.sleep(loop.plant.seconds_until_frame())
+    return False
