@@ -53,7 +53,7 @@ def draw_physics(model: Any, bodies: Any, lane: int) -> None:
             carried_mass += mass
         elif model.is_acrobot:
             elbow_rotor = model.rotor_inertia[1] * (1 - model.rotor_gear_ratio[1])
-            inertia += carried_mass * model.elbow_distance ** 2 + bodies.cross_inertia[lane] + elbow_rotor
+            inertia += carried_mass * model.elbow_distance**2 + bodies.cross_inertia[lane] + elbow_rotor
             moment += carried_mass * model.elbow_distance
         else:
             inertia = mass + carried_mass

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cvrl_ros.compiled import kernel
+from cvrl_ros.compiled import inlined, kernel, prefetch
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.dynamics import BODIES, LANES, draw_physics, new_blocks, rk4_step
 from cvrl_ros.rigs.model import pack_model
@@ -16,30 +16,38 @@ from cvrl_ros.rigs.schema import Rig
 _model_of = lru_cache(maxsize=16)(pack_model)
 
 
+@inlined
+def _roll_joints(model: Any, bodies: Any, starts: Any, efforts: Any, dt: float, states: Any, joints: int) -> None:
+    steps = efforts.shape[1]
+    for first in range(0, len(starts), LANES):
+        lanes = min(LANES, len(starts) - first)
+        for i in range(lanes):
+            for j in range(joints):
+                bodies.position[j, i], bodies.velocity[j, i] = starts[first + i, j], starts[first + i, joints + j]
+        for step in range(steps + 1):
+            for i in range(lanes):
+                lane, row = np.uint64(first + i), np.uint64(step)
+                # Too many lanes are written at once for the processor to foresee.
+                prefetch(states[lane, row].ctypes.data + np.uint64(128))
+                prefetch(efforts[lane, row].ctypes.data + np.uint64(64))
+                for j in range(joints):
+                    states[lane, row, j] = bodies.position[j, i]
+                    states[lane, row, joints + j] = bodies.velocity[j, i]
+                    if step < steps:
+                        bodies.effort[j, i] = efforts[lane, row, j]
+            if step < steps:
+                rk4_step(model, bodies, lanes, dt)
+
+
 @kernel
 def _roll(models: Any, blocks: Any, starts: Any, efforts: Any, dt: float, states: Any) -> None:
     model, bodies = models[0], blocks[0]
-    joints = model.joints
     for lane in range(min(LANES, len(starts))):
         draw_physics(model, bodies, lane)
-    for first in range(0, len(starts), LANES):
-        lanes = min(LANES, len(starts) - first)
-        for j in range(joints):
-            for i in range(lanes):
-                bodies.position[j, i], bodies.velocity[j, i] = (
-                    starts[first + i, j],
-                    starts[first + i, joints + j],
-                )
-        for step in range(states.shape[1]):
-            if step > 0:
-                for j in range(joints):
-                    for i in range(lanes):
-                        bodies.effort[j, i] = efforts[first + i, step - 1, j]
-                rk4_step(model, bodies, lanes, dt)
-            for j in range(joints):
-                for i in range(lanes):
-                    states[first + i, step, j] = bodies.position[j, i]
-                    states[first + i, step, joints + j] = bodies.velocity[j, i]
+    if model.joints == 2:
+        _roll_joints(model, bodies, starts, efforts, dt, states, 2)
+    else:
+        _roll_joints(model, bodies, starts, efforts, dt, states, 3)
 
 
 def rollout(rig: Rig, state: ArrayLike, efforts: ArrayLike, dt: float) -> NDArray[np.float64]:

@@ -14,7 +14,6 @@ from cvrl_ros.rigs.schema import MOST_DELAY_PERIODS, Rig
 _HISTORY = MOST_DELAY_PERIODS + 2
 BLOCK = np.dtype(
     [
-        *BODIES.descr,
         ('commands', 'f8', (_HISTORY, LANES)),  # one for each period, newest first
         ('delay_periods', 'i8', (LANES,)),
         ('delay_steps', 'f8', (LANES,)),  # what is left of the delay, in integration steps
@@ -23,6 +22,7 @@ BLOCK = np.dtype(
         ('zero_error', 'f8', (MOST_JOINTS, LANES)),
         ('reading', 'f8', (LANES, 2 * MOST_JOINTS)),  # positions, then velocities
         ('limited', 'i8', (LANES,)),
+        *BODIES.descr,  # last: as a prefix, numba would take this for a subtype and warn
     ]
 )
 

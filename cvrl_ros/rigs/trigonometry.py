@@ -1,44 +1,64 @@
 """Sine, cosine and arctangent without branches or library calls, so that loops over lanes vectorise."""
 
 import math
+from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 
 from cvrl_ros.compiled import fma, inlined
 
-# Taylor series in x², highest power first. The first two reach rounding error over ±π/2.
-_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in reversed(range(10)))
-_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in reversed(range(11)))
-_ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in reversed(range(13)))
-_PI_REMAINDER = math.sin(math.pi)  # π minus its nearest float
+_TERMS = 8
 _TAN_PI_8 = math.tan(math.pi / 8)
 
 
+def _economised(coefficient: Callable[[int], Fraction], reach: float) -> tuple[float, ...]:
+    """Σ coefficient(k)·(−y)^k in few terms, for y up to reach².
+
+    Each high term is traded for the Chebyshev polynomial that strays least from it. Exact fractions give
+    every machine the same coefficients.
+    """
+    series = [(-1) ** k * coefficient(k) for k in range(2 * _TERMS)]
+    while len(series) > _TERMS:
+        n, top = len(series) - 1, series.pop()
+        for k in range(n):
+            share = Fraction(2 * n * math.comb(n + k, 2 * k), n + k)
+            series[k] -= top * share * (-(Fraction(reach) ** 2) / 4) ** (n - k)
+    return tuple(map(float, series))
+
+
+# sin(πx)/x and cos(πx) in powers of x², for x within ±1/2.
+_SINE = _economised(lambda k: Fraction(math.pi) ** (2 * k + 1) / math.factorial(2 * k + 1), 0.5)
+_COSINE = _economised(lambda k: Fraction(math.pi) ** (2 * k) / math.factorial(2 * k), 0.5)
+_ARCTANGENT = _economised(lambda k: Fraction(1, 2 * k + 1), _TAN_PI_8)
+
+
 @inlined
-def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    total = coefficients[0]
-    for coefficient in coefficients[1:]:
-        total = fma(total, x, coefficient)
-    return total
+def _polynomial(c: tuple[float, ...], y: float) -> float:
+    """In two halves, which the processor works on at once."""
+    square = y * y
+    even = fma(fma(fma(c[6], square, c[4]), square, c[2]), square, c[0])
+    odd = fma(fma(fma(c[7], square, c[5]), square, c[3]), square, c[1])
+    return fma(odd, y, even)
 
 
 @inlined
 def sine_cosine(angle: float) -> tuple[float, float]:
-    half_turns = np.rint(angle * (1 / math.pi))
-    rest = fma(half_turns, -_PI_REMAINDER, fma(half_turns, -math.pi, angle))
-    sign = 1.0 if np.rint(0.5 * half_turns) == 0.5 * half_turns else -1.0
-    square = rest * rest
-    return sign * rest * _polynomial(_SINE, square), sign * _polynomial(_COSINE, square)
+    """Accurate to 1e-14 over ten turns. From the half angle, which needs no test for its quadrant."""
+    turns = angle * (0.5 / math.pi)
+    turns -= np.rint(turns)
+    sine = turns * _polynomial(_SINE, turns * turns)
+    twice = sine + sine
+    return twice * _polynomial(_COSINE, turns * turns), fma(-twice, sine, 1.0)
 
 
 @inlined
 def arctangent(x: float) -> float:
-    """Accurate to 2e-12: the argument is moved to within π/8 of 0, π/4 or π/2."""
+    """Accurate to 1e-12: the argument is moved to within π/8 of 0, π/4 or π/2."""
     size = abs(x)
     small, large = size < _TAN_PI_8, size > 1 / _TAN_PI_8
     above = size if small else (-1.0 if large else size - 1.0)
     below = 1.0 if small else (size if large else size + 1.0)
     centre = 0.0 if small else (math.pi / 2 if large else math.pi / 4)
     rest = above / below
-    angle = fma(rest, _polynomial(_ARCTANGENT, rest * rest), centre)
-    return -angle if x < 0 else angle
+    return math.copysign(fma(rest, _polynomial(_ARCTANGENT, rest * rest), centre), x)
