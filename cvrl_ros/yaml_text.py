@@ -1,5 +1,7 @@
 """YAML as people type it."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,16 @@ class _TextLoader(yaml.BaseLoader):
 
     def construct_scalar(self, node: Any) -> Any:
         return None if node.style is None and node.value in ('', '~', 'null') else node.value
+
+    def construct_sequence(self, node: Any, deep: bool = False) -> Any:
+        pairs = list(pairwise(node.value))
+        tight = [(left, right) for left, right in pairs if right.start_mark.index - left.end_mark.index == 1]
+        # Among spaced items, `0,5` is one number with a decimal comma, which YAML would read as two.
+        for left, right in tight if len(tight) < len(pairs) else ():
+            if re.fullmatch(r'-?\d+,\d+', written := f'{left.value},{right.value}'):
+                problem = f'write `{written}` with a decimal point, or put a space after its comma'
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=left.start_mark)
+        return super().construct_sequence(node, deep)
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep)

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
+# Never the user's own domain, where a test's `stop` or command could reach a real rig.
+os.environ['ROS_DOMAIN_ID'] = str(50 + (int(os.environ.get('ROS_DOMAIN_ID') or 0) + 1 + os.getpid() % 49) % 50)
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
 
 settings.register_profile('seeded', derandomize=True, deadline=None, max_examples=50, database=None)

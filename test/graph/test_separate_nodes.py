@@ -1,0 +1,123 @@
+"""Nodes started one by one, as with `ros2 run`."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cvrl_ros.analysis.bag_reader import read_bag
+from cvrl_ros.errors import BadInput
+from cvrl_ros.graph.claims import claim_namespace, claim_role
+from processes import CVRL, NODE, cvrl, episode_rows, started, wait_for
+from rig_builders import rig_file
+
+ARM = """
+from std_srvs.srv import Trigger
+from cvrl_ros.nodes.session import open_session
+with open_session('operator') as session:
+    client = session.node.create_client(Trigger, 'arm')
+    session.wait_until(client.service_is_ready)
+    client.call_async(Trigger.Request())
+    session.spin(0.5)
+"""
+
+
+def node(tmp_path, executable, log=None, **parameters):
+    arguments = [word for name, value in parameters.items() for word in ('-p', f'{name}:={value}')]
+    return started([*NODE, executable, '--ros-args', *arguments], tmp_path / f'{log or executable}.log')
+
+
+def socket_addresses(pid):
+    inodes = {os.readlink(link) for link in Path(f'/proc/{pid}/fd').iterdir()}
+    tables = [Path(f'/proc/{pid}/net/{name}') for name in ('udp', 'tcp', 'udp6', 'tcp6')]
+    rows = [line.split() for table in tables if table.exists() for line in table.read_text().splitlines()[1:]]
+    return {row[1].partition(':')[0] for row in rows if f'socket:[{row[9]}]' in inodes}
+
+
+def test_the_agent_may_start_first_and_a_second_one_is_refused(tmp_path):
+    with node(tmp_path, 'qdot_agent', agent='pump', episodes=2.0, out=tmp_path / 'run') as agent:
+        agent.wait_for_output('Waiting for a simulator')
+        assert socket_addresses(agent.process.pid) == {'0100007F'}  # 127.0.0.1
+        with node(tmp_path, 'qdot_agent', 'second', out=tmp_path / 'second') as second:
+            assert second.wait() == 2
+            assert 'another agent is already running' in second.output
+        with node(tmp_path, 'simulator'):
+            assert agent.wait() == 0
+    assert [row['steps'] for row in episode_rows(tmp_path / 'run')] == ['70', '70']
+
+
+def test_an_agent_refuses_a_plant_of_another_rig(tmp_path):
+    with node(tmp_path, 'simulator', rig='cartpole_5hz'), node(tmp_path, 'qdot_agent', out=tmp_path / 'run') as agent:
+        assert agent.wait() == 2
+        assert 'Give both nodes the same rig' in agent.output
+
+
+def test_real_time_keeps_the_period_and_stop_holds_until_arm(tmp_path):
+    rig = rig_file(tmp_path, 'acrobot', {'goal.max_steps': 5})
+    command = [*CVRL, 'run', '--rig', rig, '--agent=pump', '--episodes=999', '--realtime', '--out', tmp_path / 'run']
+    with started(command, tmp_path / 'log') as run:
+        run.wait_for_output('episode 1/')
+        assert cvrl('stop').returncode == 0
+        run.wait_for_output('The plant is disarmed')
+        lines = run.output.count('episode ')
+        subprocess.run([CVRL[0], '-P', '-c', ARM], check=True, timeout=60)
+        wait_for(lambda: run.output.count('episode ') > lines)
+        run.press_ctrl_c()
+        assert run.wait() == 130
+    bag = read_bag(tmp_path / 'run' / 'bag')
+    observations, states = bag.joint_states['/observation'], bag.joint_states['/joint_states']
+    assert set(np.diff(observations.stamp)) == {200_000_000}
+    assert set(np.diff(states.stamp)) == {50_000_000}
+    assert np.median(np.diff(observations.receive_time)) == pytest.approx(2e8, rel=0.25)
+    disarmed = observations.stamp[np.array(observations.frame_id) == '']
+    assert len(disarmed)
+    assert not states.effort['elbow'][np.isin(states.stamp, disarmed)].any()
+    assert states.effort['elbow'].any()
+
+
+def test_a_fault_fails_the_run_and_says_why(tmp_path):
+    command = [*CVRL, 'run', '--agent=pump', '--realtime', '--no-record', '--out', tmp_path / 'run']
+    rig = rig_file(tmp_path, 'acrobot', {'joints.elbow.soft_limit.speed': 0.01, 'joints.elbow.hard_limit.speed': 0.02})
+    with started([*command, '--rig', rig], tmp_path / 'log') as run:
+        assert run.wait() == 1
+        assert 'elbow passed its hard limit' in run.output
+
+
+def test_a_recorder_that_cannot_write_leaves_the_run_alone(tmp_path):
+    with started([*CVRL, 'run', '--preset=paper', '--episodes=4', '--out', tmp_path / 'run'], tmp_path / 'log') as run:
+        wait_for(lambda: sum('recorder' in words for words in run.members().values()))
+        resource.prlimit(run.node('recorder'), resource.RLIMIT_FSIZE, (100_000, 100_000))
+        assert run.wait() == 1
+        assert 'Recording has stopped' in run.output
+    assert len(episode_rows(tmp_path / 'run')) == 4
+    assert len(read_bag(tmp_path / 'run' / 'bag').joint_states['/observation']) > 0
+
+
+def test_an_interrupted_run_carries_on_and_its_policy_runs_as_it_scores(tmp_path):
+    arguments = ['run', '--episodes=80', '--out', tmp_path / 'run']
+    with started([*CVRL, *arguments], tmp_path / 'log') as run:
+        run.wait_for_output('episode 1/')
+        run.process.send_signal(signal.SIGTERM)
+        assert run.wait() == 130
+    before = episode_rows(tmp_path / 'run')
+    score = json.loads(cvrl(*arguments, '--json').stdout)['score']
+    rows = episode_rows(tmp_path / 'run')
+    assert rows[: len(before)] == before
+    assert [int(row['episode']) for row in rows] == list(range(80))
+    assert (tmp_path / 'run' / 'bag-2').is_dir()
+    assert cvrl('run', '--policy', tmp_path / 'run' / 'policy.npz', '--out', tmp_path / 'frozen').returncode == 0
+    assert int(episode_rows(tmp_path / 'frozen')[0]['steps']) == score
+
+
+def test_only_a_simulation_moves_to_another_namespace():
+    with claim_role('/', 'plant'):
+        namespace, claim = claim_namespace('/', may_move=True)
+        claim.close()
+        assert namespace == 'run_2'
+        with pytest.raises(BadInput, match='cvrl stop'):
+            claim_namespace('/', may_move=False)
