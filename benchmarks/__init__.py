@@ -1,0 +1,1 @@
+"""Speed figures, each beside its peer. `make bench` runs them all."""

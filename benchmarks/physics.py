@@ -1,0 +1,88 @@
+"""RK4 and whole Q̇ training on one core, beside gymnax's jitted Acrobot."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cvrl_ros import load_rig
+from cvrl_ros.experiments.playing import play
+from cvrl_ros.rigs.purposes import Purpose
+from cvrl_ros.rigs.simulation import Simulation
+from cvrl_ros.runs.options import RunOptions
+from cvrl_ros.runs.plan import plan_run
+
+SEEDS = 128
+RK4_STEPS_A_DECISION = 4
+
+
+def best_seconds(work: Callable[[], object], repeats: int = 9) -> float:
+    work()
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds)
+
+
+def gymnax_rate(lanes: int, steps: int) -> float:
+    """Its fastest form: float32, no automatic reset, and only the last state kept."""
+    import gymnax
+    import jax
+
+    env, parameters = gymnax.make('Acrobot-v1')
+    key = jax.random.PRNGKey(0)
+    _, start = jax.vmap(env.reset, (0, None))(jax.random.split(key, lanes), parameters)
+    actions = jax.random.randint(key, (steps, lanes), 0, 3)
+
+    def step(state: Any, action: Any) -> tuple[Any, None]:
+        return jax.vmap(env.step_env, (None, 0, 0, None))(key, state, action, parameters)[1], None
+
+    run = jax.jit(partial(jax.lax.scan, step))
+    return lanes * steps / best_seconds(lambda: jax.block_until_ready(run(start, actions)))
+
+
+def rollout_rate(lanes: int, steps: int) -> float:
+    rig, rng = load_rig('acrobot'), np.random.default_rng(0)
+    start, efforts = rng.uniform(-0.1, 0.1, (lanes, 4)), rng.integers(-1, 2, (lanes, steps, 2)) * [0.0, 1.0]
+    return lanes * steps / best_seconds(lambda: rig.rollout(start, efforts, 0.05))
+
+
+def training_decisions() -> int:
+    run = plan_run(RunOptions(preset='paper'), in_process=True, seeds=SEEDS)
+    jobs = [(run.new_agent(seed), range(run.settings.episodes)) for seed in run.seeds]
+    return sum(episode.steps for batch in play(Simulation(run.rig, Purpose.TRAINING), jobs) for _, episode in batch)
+
+
+def train_command() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, '-m', 'cvrl_ros', 'train', '--preset=paper', f'--seeds={SEEDS}', f'--out={folder}']
+        subprocess.run(command, check=True, capture_output=True)
+
+
+def main() -> None:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    for lanes, steps in ((1, 1000), (64, 1000), (4096, 1000), (4096, 200)):
+        ours, peer = rollout_rate(lanes, steps), gymnax_rate(lanes, steps)
+        print(
+            f'rig.rollout, {lanes} lanes x {steps} steps: {ours / 1e6:.1f} M RK4 steps/s; '
+            f'gymnax {peer / 1e6:.1f} M; {ours / peer:.1f}x'
+        )
+    decisions, peer = training_decisions(), peer / RK4_STEPS_A_DECISION
+    for name, work in (('in Python', training_decisions), ('`cvrl train`, start to report', train_command)):
+        ours = decisions / best_seconds(work, repeats=2)
+        print(
+            f'Q̇ training of {SEEDS} seeds, {name}: {ours / 1e6:.1f} M decisions/s; '
+            f"gymnax's physics alone {peer / 1e6:.2f} M; {ours / peer:.1f}x"
+        )
+
+
+if __name__ == '__main__':
+    main()
