@@ -5,11 +5,10 @@ import math
 from cvrl_ros.rigs.acrobot import AcrobotRig
 
 
-def _weights(rig: AcrobotRig) -> tuple[float, float]:
-    """Gravity's torque on each link when it is level."""
+def _level_torque(rig: AcrobotRig) -> float:
+    """Gravity's torque on the straight arm when it is level."""
     upper, lower = rig.joints.shoulder, rig.joints.elbow
-    moment = upper.mass * upper.centre_of_mass + lower.mass * upper.length
-    return rig.gravity * moment, rig.gravity * lower.mass * lower.centre_of_mass
+    return rig.gravity * (upper.mass * upper.centre_of_mass + lower.mass * (upper.length + lower.centre_of_mass))
 
 
 def swing_rate(rig: AcrobotRig) -> float:
@@ -17,14 +16,15 @@ def swing_rate(rig: AcrobotRig) -> float:
     upper, lower = rig.joints.shoulder, rig.joints.elbow
     inertia = upper.inertia + upper.mass * upper.centre_of_mass**2
     inertia += lower.inertia + lower.mass * (upper.length + lower.centre_of_mass) ** 2
-    return math.sqrt(sum(_weights(rig)) / inertia)
+    return math.sqrt(_level_torque(rig) / inertia)
 
 
-def goal_energy(rig: AcrobotRig) -> float:
-    """In joules, to lift the straight arm's tip to the goal."""
-    return sum(_weights(rig)) * (1 + rig.goal.height / (rig.joints.shoulder.length + rig.joints.elbow.length))
+def work_a_step(rig: AcrobotRig) -> float:
+    """In joules: the motor's full torque for a period, on an elbow that turns at the swing rate."""
+    return rig.max_effort * swing_rate(rig) * rig.period
 
 
 def swing_up_steps(rig: AcrobotRig) -> float:
-    """Roughly how long a swing-up takes: the motor's full torque, on an elbow that turns at the swing rate."""
-    return goal_energy(rig) / (rig.max_effort * swing_rate(rig) * rig.period)
+    """Roughly how long it takes to gain the energy that lifts the straight arm's tip to the goal."""
+    reach = rig.joints.shoulder.length + rig.joints.elbow.length
+    return _level_torque(rig) * (1 + rig.goal.height / reach) / work_a_step(rig)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from cvrl_ros.agents.base import AgentSettings
-from cvrl_ros.agents.rig_scales import goal_energy, swing_rate, swing_up_steps
+from cvrl_ros.agents.rig_scales import swing_rate, swing_up_steps, work_a_step
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.joints import NonNegative
 from cvrl_ros.rigs.schema import Rig
@@ -96,24 +96,26 @@ def _rounded(number: float) -> float:
 
 def _tuned_for_one_rig(rig: AcrobotRig) -> dict[str, Any]:
     """Without limits or variation, a few thousand steps are enough, and one trial is a fair test."""
-    rate, steps = swing_rate(rig), swing_up_steps(rig)
+    rate = swing_rate(rig)
     return {
-        'episodes': 60, 'alpha': 1, 'alpha_half_life': 40, 'gamma': 0.62, 'sharing': 0.75,
-        'temperature': 13, 'temperature_half_life': 5, 'trial_steps': min(round(20 + 2 * steps), rig.goal.max_steps),
-        'tile_widths': (3, 0.6, _rounded(4 * rate), _rounded(0.7 * rate)), 'tilings': 16, 'tile_growth': 8,
-        'work_reward': _rounded(800 / goal_energy(rig)), 'step_cost': 25,
-        'beta_degrees': 5, 'trace': 0, 'context': 0.002,
+        'episodes': 60, 'alpha': 1, 'alpha_half_life': 20, 'gamma': 0.55, 'sharing': 0.55,
+        'temperature': 40, 'temperature_half_life': 6,
+        'trial_steps': min(round(20 + 2 * swing_up_steps(rig)), rig.goal.max_steps),
+        'tile_widths': (2, 0.75, _rounded(7 * rate), _rounded(0.75 * rate)), 'tilings': 16, 'tile_growth': 5,
+        'rows': 2**13, 'work_reward': _rounded(20.5 / work_a_step(rig)), 'step_cost': 50,
+        'beta_degrees': 5, 'trace': 0, 'context': 0.001,
     }  # fmt: skip
 
 
 def _tuned_for_a_range(rig: AcrobotRig) -> dict[str, Any]:
-    rate = swing_rate(rig)
+    """The step cost makes whatever is untried look good, which is how heavy rigs find their way up."""
+    rate, horizon = swing_rate(rig), max(20, 2 * swing_up_steps(rig))
     return {
-        'episodes': 15_000, 'alpha': 0.8, 'alpha_half_life': 4000, 'gamma': 0.95, 'sharing': 0.5, 'replay': MOST_REPLAY,
-        'temperature': 3, 'temperature_half_life': 10_000,
-        'tile_widths': (0.8, 1.2, _rounded(rate), _rounded(1.6 * rate)), 'tilings': 32, 'rows': 2**16,
-        'speeds': 'model', 'step_cost': 3, 'limit_penalty': 120, 'arrival_penalty': _rounded(3 / rate**2),
-        'beta_degrees': 1, 'trace': 0, 'context': 0.002,
+        'episodes': 25_000, 'alpha': 0.8, 'alpha_half_life': 5000, 'gamma': 1 - _rounded(1 / horizon),
+        'sharing': 0.5, 'replay': MOST_REPLAY, 'temperature': _rounded(60 / horizon), 'temperature_half_life': 10_000,
+        'tile_widths': (0.8, 1.2, _rounded(rate), _rounded(1.6 * rate)), 'tilings': 32, 'rows': 2**16, 'speeds': 'model',
+        'step_cost': _rounded(60 / horizon), 'limit_penalty': 120, 'arrival_penalty': _rounded(3 / rate**2),
+        'beta_degrees': _rounded(20 / horizon), 'trace': 0, 'context': 0.001,
     }  # fmt: skip
 
 
