@@ -42,6 +42,7 @@ class _Description(Schema):
     starting_policy: str | None
     settings: dict[str, Any]
     rig: dict[str, Any]
+    versions: dict[str, str]
 
 
 class Outcome(NamedTuple):
@@ -87,6 +88,10 @@ class Recording:
     @property
     def describes_run(self) -> bool:
         return bool(self._runs)
+
+    @property
+    def release(self) -> str | None:
+        return self._checked_description.versions.get('cvrl_ros')
 
     @cached_property
     def rig(self) -> Rig:

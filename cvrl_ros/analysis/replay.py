@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+import cvrl_ros
 from cvrl_ros.agents.base import Agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.analysis.agent_access import impose
@@ -25,6 +26,8 @@ def steps_to_replay(recording: Recording, other: Policy | None = None) -> Steps:
     rig = other.rig if other and not recording.describes_run else recording.rig
     if other:
         other.check_fits(rig)
+    elif (version := recording.release) != cvrl_ros.__version__:
+        recording.warnings.append(f'The bag is from cvrl_ros {version}, whose agents may act differently.')
     steps = Steps(recording, rig)
     if not steps.commands:
         raise BadInput(
@@ -167,7 +170,8 @@ class Replay:
         if not states or driven not in states.effort or not steps.continued[row] or steps.limited[row + 1]:
             return False
         # An earlier command may still be acting, and in real time a late one leaves the motor off.
-        lingering = math.ceil((rig.delay + rig.variation.delay) / rig.period) + (not lockstep)
+        landed = rig.delay + rig.variation.delay + (rig.timing.integration_step if lockstep else 2 * rig.period)
+        lingering = math.ceil(round(landed / rig.period, 6)) - 1
         earlier = steps.efforts[max(row - lingering, 0) : row]
         if np.isnan(earlier).any() or replayed in earlier or (lingering and replayed == 0):
             return False

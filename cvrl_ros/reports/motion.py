@@ -43,8 +43,8 @@ class Motion:
 def link_ends(rig: Rig, positions: np.ndarray) -> np.ndarray:
     """(samples, 2 links, 2 ends) points as complex numbers, in metres to the right and up. A cart may have one link."""
     if isinstance(rig, AcrobotRig):
-        elbow = -1j * rig.joints.shoulder.length * np.exp(1j * positions[:, 0])
-        tip = elbow - 1j * rig.joints.elbow.length * np.exp(1j * positions.sum(axis=1))
+        elbow = -1j * rig.goal_lengths[0] * np.exp(1j * positions[:, 0])
+        tip = elbow - 1j * rig.goal_lengths[1] * np.exp(1j * positions.sum(axis=1))
         return np.array([[0 * elbow, elbow], [elbow, tip]]).transpose(2, 0, 1)
     assert isinstance(rig, CartPoleRig)
     cart, angles = positions[:, 0] + 0j, positions.T[1:]

@@ -65,4 +65,4 @@ class Page:
 
 
 def counted(count: SupportsInt, noun: str) -> str:
-    return f'{int(count):,} {noun}{"s" * (count != 1)}'
+    return f'{int(count):,} {noun}{"s" * (int(count) != 1)}'

@@ -28,13 +28,13 @@ def joint_state(names, position=(), velocity=(), effort=(), *, stamp=0, frame_id
     return _serialise(JOINT_STATE, _header(stamp, frame_id), names, *arrays, little_endian=little_endian)
 
 
-def diagnostic_array(statuses, stamp=0):
+def diagnostic_array(statuses, stamp=0, frame_id=''):
     """Each status is (level, name, message, values)."""
     entries = []
     for level, name, message, values in statuses:
         pairs = [_make('diagnostic_msgs/msg/KeyValue', *pair) for pair in values.items()]
         entries.append(_make('diagnostic_msgs/msg/DiagnosticStatus', level, name, message, 'rig', pairs))
-    return _serialise(DIAGNOSTIC_ARRAY, _header(stamp, ''), entries)
+    return _serialise(DIAGNOSTIC_ARRAY, _header(stamp, frame_id), entries)
 
 
 def string(text):
