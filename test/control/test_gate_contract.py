@@ -10,16 +10,19 @@ from cvrl_ros.control.plant import Refused
 from cvrl_ros.control.simulated_plant import SimulatedPlant
 from cvrl_ros.rigs.loading import read_rig
 from cvrl_ros.rigs.purposes import Purpose
-from hardware.bench import Bench, changed_rig
+from hardware.bench import Bench
+from rig_builders import changed_rig
 
 BENCH = read_rig('acrobot_bench')
 # So heavy and smooth that a joint keeps the position and speed it is given.
 FLYWHEEL = changed_rig(
     'acrobot_bench',
-    gravity=1e-6,
-    hardware__stall_time=10,
-    joints__elbow__centre_of_mass=0,
-    **{f'joints__{joint}__inertia': 1000 for joint in BENCH.joint_names},
+    {
+        'gravity': 1e-06,
+        'hardware.stall_time': 10,
+        'joints.elbow.centre_of_mass': 0,
+        **{f'joints.{joint}.inertia': 1000 for joint in BENCH.joint_names},
+    },
 )
 
 

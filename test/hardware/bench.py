@@ -1,7 +1,5 @@
 """The driver, an agent and a board on one simulated clock."""
 
-import functools
-
 from cvrl_ros.agents.catalogue import choose_settings, make_agent
 from cvrl_ros.control.loop import ControlLoop, State
 from cvrl_ros.control.runner import EpisodeRunner
@@ -10,7 +8,6 @@ from cvrl_ros.hardware.mishaps import Mishap
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import await_frame, start_up
 from cvrl_ros.hardware.virtual_board import VirtualBoard
-from cvrl_ros.rigs.loading import describe_rig, parse_rig, read_rig
 
 PWM_MOTOR = {
     'mode': 'pwm',
@@ -22,15 +19,6 @@ PWM_MOTOR = {
     'dead_band': 0.08,
     'rated_current': 3,
 }
-
-
-def changed_rig(name, **changes):
-    """A shipped rig with some keys replaced: `timing__delay=0.03`."""
-    content = describe_rig(read_rig(name))
-    for path, value in changes.items():
-        *parents, key = path.split('__')
-        functools.reduce(dict.__getitem__, parents, content)[key] = value
-    return parse_rig(content, name)
 
 
 def rule_agent(rig, name='pump', seed=0, learning=False):

@@ -12,18 +12,19 @@ import numpy as np
 from cvrl_ros import load_policy
 from cvrl_ros.control.loop import State
 from cvrl_ros.rigs.loading import read_rig
-from hardware.bench import Bench, changed_rig, rule_agent
+from hardware.bench import Bench, rule_agent
+from rig_builders import changed_rig
 
 
 def varied_bench(seed):
     """Masses, centres of mass, inertias and frictions within ±30 %, and a delay of up to 30 ms."""
     draw = random.Random(seed).uniform
     changes = {
-        f'joints__{name}__{key}': getattr(joint, key) * draw(0.7, 1.3)
+        f'joints.{name}.{key}': getattr(joint, key) * draw(0.7, 1.3)
         for name, joint in read_rig('acrobot_bench').joints
         for key in ('mass', 'centre_of_mass', 'inertia', 'viscous_friction', 'coulomb_friction')
     }
-    return changed_rig('acrobot_bench', timing__delay=draw(0, 0.03), timing__integration_step=0.001, **changes)
+    return changed_rig('acrobot_bench', {'timing.delay': draw(0, 0.03), 'timing.integration_step': 0.001, **changes})
 
 
 def cycle(rig, true_rig, agent, cycles):

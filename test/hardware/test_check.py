@@ -11,7 +11,8 @@ from cvrl_ros.hardware.mishaps import Mishap
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.virtual_board import VirtualBoard
 from cvrl_ros.rigs.loading import read_rig
-from hardware.bench import PWM_MOTOR, Wire, changed_rig
+from hardware.bench import PWM_MOTOR, Wire
+from rig_builders import changed_rig
 
 BENCH = read_rig('acrobot_bench')
 
@@ -49,7 +50,7 @@ def test_without_arm_or_operator_it_only_watches(tmp_path):
 
 
 def test_it_corrects_an_encoders_direction_and_scale(tmp_path):
-    board = VirtualBoard(changed_rig('acrobot_bench', joints__elbow__encoder={'counts_per_turn': 9600, 'sign': -1}))
+    board = VirtualBoard(changed_rig('acrobot_bench', {'joints.elbow.encoder': {'counts_per_turn': 9600, 'sign': -1}}))
     check(BENCH, board, tmp_path / 'out.yaml', arm=False, operator=operator_of(board))
     found = read_rig(tmp_path / 'out.yaml').joints
     assert found.shoulder == BENCH.joints.shoulder
@@ -67,16 +68,16 @@ def test_it_names_an_encoder_that_does_not_count(tmp_path):
     [
         ('acrobot_bench', {}, 1, 0.0),
         ('acrobot_bench', {}, -1, 0.1),
-        ('acrobot_bench', {'hardware__motor': PWM_MOTOR | {'dead_band': 0.0, 'supply_voltage': 12}}, 1, 0.08),
+        ('acrobot_bench', {'hardware.motor': PWM_MOTOR | {'dead_band': 0.0, 'supply_voltage': 12}}, 1, 0.08),
         ('acrobot', {}, -1, 0.05),
         ('acrobot_template', {}, -1, 0.05),
         ('cartpole_5hz', {}, -1, 0.05),
     ],
 )
 def test_it_finds_the_motors_sign_and_dead_band(tmp_path, name, motor, sign, dead_band):
-    rig = changed_rig(name, **motor)
+    rig = changed_rig(name, motor)
     true_motor = rig.hardware.motor.model_dump() | {'sign': sign, 'dead_band': dead_band}
-    board = VirtualBoard(changed_rig(name, hardware__motor=true_motor), step_us=2500)
+    board = VirtualBoard(changed_rig(name, {'hardware.motor': true_motor}), step_us=2500)
     _, effort = check(rig, board, tmp_path / 'out.yaml', arm=True)
     found = read_rig(tmp_path / 'out.yaml').hardware.motor
     assert (found.sign, found.dead_band) == (sign, pytest.approx(dead_band, abs=0.011))

@@ -17,7 +17,8 @@ from cvrl_ros.hardware.startup import await_frame, start_up
 from cvrl_ros.hardware.units import BoardUnits
 from cvrl_ros.resources import share_folder
 from cvrl_ros.rigs.loading import read_rig
-from hardware.bench import PWM_MOTOR, Bench, changed_rig, rule_agent
+from hardware.bench import PWM_MOTOR, Bench, rule_agent
+from rig_builders import changed_rig
 
 BENCH = read_rig('acrobot_bench')
 CART = read_rig('cartpole_5hz')
@@ -58,21 +59,21 @@ def test_every_shipped_rig_starts_up_and_keeps_its_period(name):
     ('changes', 'message'),
     [
         ({'hardware': None}, 'hardware: is missing'),
-        ({'joints__elbow__encoder': {}}, 'elbow.encoder.counts_per_turn'),
-        ({'timing__encoder_rate': 500}, 'at most 250 Hz'),
+        ({'joints.elbow.encoder': {}}, 'elbow.encoder.counts_per_turn'),
+        ({'timing.encoder_rate': 500}, 'at most 250 Hz'),
         ({'efforts': [-3, 3]}, 'gives at most 2'),
-        ({'hardware__motor__mode': 'pwm'}, 'takes no `full_scale_current`'),
-        ({'hardware__motor__full_scale_current': None}, 'needs `full_scale_current`'),
+        ({'hardware.motor.mode': 'pwm'}, 'takes no `full_scale_current`'),
+        ({'hardware.motor.full_scale_current': None}, 'needs `full_scale_current`'),
     ],
 )
 def test_a_rig_that_no_board_can_serve_is_refused(changes, message):
     with pytest.raises(BadInput, match=message):
-        BoardUnits(changed_rig('acrobot_bench', **changes))
+        BoardUnits(changed_rig('acrobot_bench', changes))
 
 
 def test_signs_gearing_and_wrapping_counters_give_true_angles():
     bench = driving(
-        changed_rig('acrobot_bench', joints__elbow__encoder={'counts_per_turn': 600, 'sign': -1, 'gear_ratio': 4})
+        changed_rig('acrobot_bench', {'joints.elbow.encoder': {'counts_per_turn': 600, 'sign': -1, 'gear_ratio': 4}})
     )
     for effort in (1.0, -1.0):
         bench.hold(effort, 0.6)
@@ -82,7 +83,7 @@ def test_signs_gearing_and_wrapping_counters_give_true_angles():
 
 
 def test_a_pwm_bridge_gives_the_torque_despite_back_emf_and_dead_band():
-    bench, errors = driving(changed_rig('acrobot_bench', hardware__motor=PWM_MOTOR), 0.8), []
+    bench, errors = driving(changed_rig('acrobot_bench', {'hardware.motor': PWM_MOTOR}), 0.8), []
     bench.hold(0.8, 0.5, until=lambda: errors.append((bench.board.effort - 0.8, bench.board.rig.velocities[1])))
     uncompensated = max(speed for _, speed in errors) * 0.36**2 / 2
     assert max(abs(error) for error, _ in errors) < 0.06 < uncompensated / 4
@@ -91,7 +92,7 @@ def test_a_pwm_bridge_gives_the_torque_despite_back_emf_and_dead_band():
 
 
 def test_the_board_adds_the_rigs_delay():
-    bench = Bench(changed_rig('acrobot_bench', timing__delay=0.03))
+    bench = Bench(changed_rig('acrobot_bench', {'timing.delay': 0.03}))
     bench.hold(1.0, 1, until=lambda: bench.loop.state is State.RUNNING)
     commanded = bench.now
     bench.run(1, until=lambda: bench.board.effort)
@@ -300,7 +301,7 @@ def test_a_link_held_still_by_gravity_is_no_stall(zero_error):
 
 
 def test_sustained_effort_trips_when_the_motor_would_overheat_and_arming_does_not_cool_it():
-    bench = driving(changed_rig('acrobot_bench', hardware__motor__rated_current=1.0))
+    bench = driving(changed_rig('acrobot_bench', {'hardware.motor.rated_current': 1.0}))
     started = bench.now
     assert 'overheat' in tripped(bench, 5)
     assert bench.now - started == pytest.approx(10 * math.log(4 / 3), abs=0.05)

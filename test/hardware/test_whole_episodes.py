@@ -1,0 +1,120 @@
+"""Agents play through the driver, on simulated time."""
+
+import math
+
+import pytest
+
+from cvrl_ros import load_policy
+from cvrl_ros.control.loop import State
+from cvrl_ros.hardware.units import BoardUnits
+from cvrl_ros.hardware.virtual_rig import VirtualRig
+from cvrl_ros.rigs.loading import read_rig
+from hardware.bench import PWM_MOTOR, Bench, rule_agent
+from hardware.emulated_board import EmulatedBoard
+from hardware.measure_braking import varied_bench
+from hardware.trained import policy_file
+from rig_builders import changed_rig
+
+BENCH = read_rig('acrobot_bench')
+
+
+class FirmwareOnRig:
+    """The compiled firmware in simavr, with the RK4 rig on its encoder and PWM pins."""
+
+    mishaps = frozenset()
+
+    def __init__(self, rig):
+        self._uno, self._units, self.rig = EmulatedBoard(), BoardUnits(rig), VirtualRig(rig, 0.001)
+        self.reset = self._uno.reset
+
+    @property
+    def time_us(self):
+        return self._uno.time_us
+
+    def step(self, received):
+        self._uno.write(received)
+        self.rig.advance(self._units.effort(self._uno.duty, self.rig.velocities[1]) if self._uno.enabled else 0.0)
+        self._uno.advance(1000, [round(count) for count in self.rig.positions / self._units.count_sizes])
+        return self._uno.read()
+
+
+@pytest.fixture
+def swinger():
+    return load_policy(policy_file('acrobot_bench')).frozen_agent()
+
+
+def assert_hangs_ready(bench):
+    assert (bench.loop.state, bench.loop.gate.fault) == (State.READY, '')
+    assert bench.loop.frame.positions == pytest.approx([0, 0], abs=0.13)
+    assert bench.board.rig.velocities == pytest.approx([0, 0], abs=0.1)
+
+
+def test_twenty_swing_and_reset_cycles_cause_no_trip(swinger):
+    bench = Bench(BENCH)
+    episodes = bench.play(swinger, 20)
+    assert_hangs_ready(bench)
+    assert sum(episode.success and episode.steps <= 25 for episode in episodes) >= 16
+
+
+def test_a_trained_agent_swings_the_real_firmware_up(swinger):
+    bench = Bench(BENCH, board=FirmwareOnRig(BENCH))
+    (episode,) = bench.play(swinger)
+    assert episode.success
+    assert_hangs_ready(bench)
+    assert not any(bench.plant.health().values())
+
+
+def test_a_trained_agent_swings_up_through_a_pwm_bridge(swinger):
+    bench = Bench(changed_rig('acrobot_bench', {'hardware.motor': PWM_MOTOR}))
+    assert bench.play(swinger)[0].success
+    assert_hangs_ready(bench)
+
+
+@pytest.mark.parametrize(('agent', 'learning'), [('pump', False), ('qdot', True)])
+@pytest.mark.parametrize('seed', [1, 2, 3])
+def test_other_rigs_are_braked_from_their_soft_limits_and_trip_no_guard(seed, agent, learning):
+    rig = varied_bench(seed)
+    bench = Bench(rig)
+    assert len(bench.play(rule_agent(rig, agent, seed, learning), 2)) == 2
+    assert_hangs_ready(bench)
+
+
+def test_the_frictionless_rig_is_braked_to_rest():
+    bench = Bench(read_rig('acrobot'))
+    assert bench.play(rule_agent(bench.rig))[0].success
+    assert_hangs_ready(bench)
+
+
+def wound(rig, turns):
+    """Armed, after a hand has wound the joints."""
+    bench = Bench(rig, arm=False)
+    for step in range(21):
+        bench.board.rig.positions[:], bench.board.rig.velocities[:] = [math.tau * n * step / 20 for n in turns], 0
+        bench.run(0.01)
+    bench.run(0.1)
+    bench.loop.arm()
+    return bench
+
+
+@pytest.mark.parametrize('turns', [(1, 0), (0, -1), (1, -1), (-1, -1)])
+def test_cables_are_unwound_before_an_episode(turns):
+    bench = wound(BENCH, turns)
+    bench.hold(0.0, 30, until=lambda: bench.loop.state is not State.SETTLING)
+    assert_hangs_ready(bench)
+
+
+def test_a_motor_too_weak_to_unwind_gives_up():
+    bench = wound(changed_rig('acrobot_bench', {'efforts': [-0.1, 0.1]}), (1, 0))
+    bench.plant.homing._most_frames = 100
+    assert bench.hold(0.0, 2, until=lambda: 'unwind them by hand' in bench.loop.gate.fault)
+
+
+def test_a_trained_agent_balances_the_cart():
+    pytest.importorskip('torch')
+    bench, agent, steps = Bench(read_rig('cartpole')), load_policy(policy_file('cartpole')).frozen_agent(), []
+    for _ in range(5):
+        assert bench.run(3, until=lambda: not bench.plant.obstacle)
+        bench.loop.arm()
+        steps += [episode.steps for episode in bench.play(agent)]
+        assert (bench.loop.state, bench.loop.gate.fault) == (State.DISARMED, '')
+    assert sorted(steps)[2] >= 120  # Random pushes last about 20.
