@@ -13,9 +13,8 @@ import numpy as np
 from scipy.signal import savgol_filter
 
 from cvrl_ros import load_rig
-from cvrl_ros.analysis.identification.fit import fit_log
 from cvrl_ros.analysis.identification.job import HORIZONS, identify, read_log
-from cvrl_ros.analysis.identification.judgement import check_fit
+from cvrl_ros.analysis.identification.judgement import trusted_fit
 from cvrl_ros.analysis.identification.log import Log, checked_log, interpolate
 from cvrl_ros.analysis.identification.terms import Terms
 from cvrl_ros.errors import BadInput
@@ -160,8 +159,7 @@ def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
     for rig, rows in cases:
         started, true = time.process_time(), terms_of(rig)
         with contextlib.suppress(BadInput):
-            fit = fit_log(log := as_log(rows))
-            check_fit(fit, log, rig.gravity)
+            fit, _ = trusted_fit(as_log(rows), rig.gravity)
             misses = 100 * term_error(fit.terms, true), 1000 * abs(fit.terms.delay - true.delay)
             results.append((*misses, time.process_time() - started))
     figures = zip(('terms, %', 'delay, ms', 'CPU, s'), np.median(results, 0), np.max(results, 0), strict=True)

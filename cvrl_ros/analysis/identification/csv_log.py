@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +52,7 @@ def read_csv_log(path: Path, names: list[str] | None) -> Log:
 
 def _read(source: str, lines: list[str], names: list[str] | None) -> Log:
     def data_rows(separator: str) -> int:
-        return sum(_is_data(cells) for _, cells in _rows(lines[:_HEAD_LINES], separator))
+        return sum(_count_numbers(cells) >= 4 for _, cells in _rows(lines[:_HEAD_LINES], separator))
 
     separator = max(_SEPARATORS, key=data_rows)
     if not data_rows(separator):
@@ -60,11 +60,15 @@ def _read(source: str, lines: list[str], names: list[str] | None) -> Log:
             f'{source}: none of its first {_HEAD_LINES} lines holds four numbers. Give a table of time in seconds, '
             'two angles and torque, separated by commas, semicolons or tabs.'
         )
-    rows, heading = _rows(lines, separator), []
-    while not _is_data((first := next(rows))[1]):
-        heading.append(first[1])
-    columns = _find_columns(source, heading, names, len(first[1]))
-    numbers, table = _table(source, chain([first], rows), heading, columns)
+    head = list(_rows(lines[:_HEAD_LINES], separator))
+    first = next(index for index, (_, cells) in enumerate(head) if _count_numbers(cells) >= 4)
+    width = len(head[first][1])
+    # Rows just before it that hold several numbers are samples with a bad cell, and not part of the heading.
+    while first and _count_numbers(head[first - 1][1]) >= 2:
+        first -= 1
+    heading = [cells for _, cells in head[:first]]
+    columns = _find_columns(source, heading, names, width)
+    numbers, table = _table(source, islice(_rows(lines, separator), first, None), heading, columns, width)
     _check_order(source, numbers, table[:, 0])
     torques = np.pad(table[:, 3:], ((0, 0), (5 - len(columns), 0)))
     return checked_log(source, table[:, 0], table[:, 1:3], torques, [])
@@ -77,8 +81,8 @@ def _rows(lines: list[str], separator: str) -> Iterator[Row]:
             yield reader.line_num, cells
 
 
-def _is_data(cells: list[str]) -> bool:
-    return len(list(islice(filter(_NUMBER.fullmatch, cells), 4))) == 4
+def _count_numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
 
 
 def _find_columns(source: str, heading: list[list[str]], names: list[str] | None, width: int) -> list[int]:
@@ -101,7 +105,8 @@ def _find_columns(source: str, heading: list[list[str]], names: list[str] | None
             return [column for (column,) in matches]
     if names and all(name.isdecimal() and 0 < int(name) <= width for name in names):
         return [int(name) - 1 for name in names]
-    found = ', '.join(max(reversed(heading), key=len, default=['no header']))[:400]
+    widest = max(reversed(heading), key=len, default=['no header'])
+    found = ', '.join(widest)[:400]
     problem = f'no header has all of {", ".join(names)}' if names else 'its columns are not known'
     raise BadInput(
         f'{source}: {problem} (found: {found}). '
@@ -115,20 +120,18 @@ def _is_called(cell: str, name: str) -> bool:
 
 
 def _table(
-    source: str, rows: Iterator[Row], heading: list[list[str]], columns: list[int]
+    source: str, rows: Iterator[Row], heading: list[list[str]], columns: list[int], width: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lines' numbers and values. A comment, a total or a repeated header is a row without a time."""
-    numbers, values, marks, width = [], [], {}, 0
+    """The lines' numbers and values. Remarks are skipped, and a row of totals is a sample without a time."""
+    numbers, values, marks = [], [], {}
     for number, cells in rows:
-        width = width or len(cells)
+        chosen = [cells[column] if column < len(cells) else '' for column in columns]
+        timed = any(map(str.isdigit, chosen[0]))
+        if cells in heading or ((cells[0].startswith('#') or not timed) and _count_numbers(cells) < 2):
+            continue
         if any(cells[width:]):
             raise BadInput(f'{source}: line {number} has {len(cells)} cells, and the first row {width}. Correct it.')
-        if len(cells) <= max(columns) or cells in heading or cells[0].startswith('#'):
-            continue
-        chosen = [cells[column] for column in columns]
-        if not any(map(str.isdigit, chosen[0])):
-            chosen = [''] * len(columns)
-        for cell in chosen:
+        for cell in chosen if timed else [''] * len(columns):
             if _NUMBER.fullmatch(cell):
                 values.append(float(cell.replace(',', '.').replace('−', '-')))
                 marks[',' in cell, '.' in cell] = f'`{cell}` on line {number}'

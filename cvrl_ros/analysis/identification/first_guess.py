@@ -44,7 +44,7 @@ def _physical(terms: np.ndarray, log: Log) -> Terms:
     room = _MOST_COUPLING * np.sqrt(inertias.prod())
     rotor = np.clip(terms[3], -room / 4, room / 4)
     coupling = np.clip(terms[2], room / 10, room - abs(rotor))
-    return Terms(*inertias, coupling, rotor, *gravities, *terms[6:], torque_limit=2 * torque)
+    return Terms(*[*inertias, coupling, rotor, *gravities, *terms[6:]])._replace(torque_limit=2 * torque)
 
 
 def _rule_of_thumb(log: Log) -> Terms:

@@ -23,11 +23,11 @@ class Fit:
     deviations: Terms
     """Standard errors, from how much the stretches disagree."""
     leeway: float
-    """The largest share by which an inertial or gravity term can change before the squared error doubles."""
-    error: float
-    """The median stretch's RMS angle error."""
+    """The largest share by which the errors that remain could have moved an inertial or gravity term."""
     unexplained: float
-    """That error as a share of how far the stretches curve away from a steady speed."""
+    """The typical error, as a share of how far the stretches curve away from a steady speed."""
+    amplification: float
+    """How much an unexplained share can move a term. It describes the motion, and not the rig."""
     stretch_seconds: float
     outliers: np.ndarray
     """The first and last time of each stretch that the model does not describe."""
@@ -80,17 +80,24 @@ def _assess(solution: Solution) -> Fit:
     pulls = reduced[:, :-1, -1] @ inverse @ slopes.T
     _, groups = np.unique(stretches.time[:, 0] // (2 * stretches.duration), return_inverse=True)
     deviations = np.sqrt(sum(pulls[groups == group].sum(axis=0) ** 2 for group in range(groups.max() + 1)))
-    leeways = solution.typical_error * np.sqrt(np.abs(np.diag(slopes @ inverse @ slopes.T)))
+    worst_case = solution.typical_error * np.max(
+        np.sqrt(np.abs(np.diag(slopes @ inverse @ slopes.T)))[:6] / terms.sizes
+    )
+
+    # The encoders' noise averages out. What the model lacks does not, and is smooth.
+    noise = np.mean(np.diff(solution.misses, 2, axis=1) ** 2, axis=(1, 2)) / 6
+    smooth_share = math.sqrt(max(0.05, 1 - np.median(noise / (solution.errors**2 + 1e-12))))
 
     measured, share = stretches.measured, np.linspace(0, 1, stretches.samples)[:, None]
     curves = (measured - measured[:, :1] * (1 - share) - measured[:, -1:] * share).std(axis=1).max(axis=1)
+    unexplained = float(np.median((solution.errors + 1e-6) / (curves + 1e-9)))
     outlying = solution.errors > 4 * OUTLIER * solution.typical_error
     return Fit(
         terms=terms if solution.free[TORQUE_LIMIT] else terms._replace(torque_limit=math.inf),
         deviations=Terms(*deviations),
-        leeway=float(np.max(leeways[:6] / terms.sizes)),
-        error=solution.typical_error,
-        unexplained=float(np.median(solution.errors / (curves + 1e-9))),
+        leeway=max(worst_case * smooth_share, 4 * np.max(deviations[:6] / terms.sizes)),
+        unexplained=unexplained,
+        amplification=worst_case / unexplained,
         stretch_seconds=stretches.duration,
         outliers=stretches.time[outlying][:, [0, -1]],
         outlier_share=float(outlying.mean()),

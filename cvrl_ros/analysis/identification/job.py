@@ -39,8 +39,7 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
     from cvrl_ros.analysis.identification import fit, judgement, prediction, report, rig_file
 
     print(f'fitting {len(fitted_log.time):,} samples over {fitted_log.time[-1]:.1f} s', file=sys.stderr)
-    result = fit.fit_log(fitted_log)
-    judgement.check_fit(result, fitted_log, template.gravity)
+    result, fitted_log = judgement.trusted_fit(fitted_log, template.gravity)
     content = rig_file.describe_fitted_rig(result, template)
     parse_rig({'name': path.stem, **content}, f'the fit of {log}, in the template {rig}')
     predictions = {'fit': prediction.predict(result.terms, fitted_log)}

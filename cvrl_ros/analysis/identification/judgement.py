@@ -1,18 +1,20 @@
 """Whether a fit can be trusted, and what its user should know."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from cvrl_ros.analysis.identification.fit import Fit
-from cvrl_ros.analysis.identification.log import Log
+from cvrl_ros.analysis.identification.fit import Fit, fit_log
+from cvrl_ros.analysis.identification.log import FEWEST_SAMPLES, Log
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.acrobot import AcrobotRig
 
 _MOST_UNEXPLAINED = 0.15
 _DOUBTFUL_LEEWAY, _MOST_LEEWAY = 0.2, 0.6
-# Leeway over the unexplained share describes the motion alone: 3 to 16 for rich logs, 40 and up for one sine.
-_MOST_AMPLIFICATION = 30
+# Rich logs have an amplification of 3 to 20, and one sine about 70.
+_MOST_AMPLIFICATION = 40
 _LENGTHS = 0.01, 5.0
 _CONVENTIONS = (
     'that angles are in radians and zero when hanging, that the second is measured from the first link, '
@@ -21,13 +23,32 @@ _CONVENTIONS = (
 _RICHER = 'Record 20 s or more, with torque at several frequencies and swings past 1 rad, as `cvrl excite` does.'
 
 
-def check_fit(fit: Fit, log: Log, gravity: float) -> None:
+def trusted_fit(log: Log, gravity: float) -> tuple[Fit, Log]:
+    """The fit and the part of the log that it rests on. Raises `BadInput` if there is none."""
+    fit = fit_log(log)
+    try:
+        _check(fit, log, gravity)
+    except BadInput:
+        # A fault that lasts most of a run outvotes the good part, which comes first.
+        for share in (0.5, 0.25):
+            early = log.until(share * log.time[-1])
+            with suppress(BadInput):
+                if len(early.time) >= FEWEST_SAMPLES and early.torques.any():
+                    _check(fit := fit_log(early), early, gravity)
+                    if fit.leeway < _DOUBTFUL_LEEWAY:
+                        warning = f'Only the first {early.time[-1]:.1f} s are used: no one model fits the whole log.'
+                        return fit, replace(early, warnings=(*log.warnings, warning))
+        raise
+    return fit, log
+
+
+def _check(fit: Fit, log: Log, gravity: float) -> None:
     if not fit.unexplained < _MOST_UNEXPLAINED:
         raise BadInput(
             f'{log.source}: no Acrobot moves like this: the best fit misses {min(fit.unexplained, 1):.0%} of the '
             f'motion. Check {_CONVENTIONS}. Cut off any long part with the motor off or a link blocked.'
         )
-    monotonous = fit.leeway > _MOST_AMPLIFICATION * fit.unexplained
+    monotonous = fit.amplification > _MOST_AMPLIFICATION
     if not fit.leeway < (_DOUBTFUL_LEEWAY if monotonous else _MOST_LEEWAY):
         raise BadInput(
             f'{log.source}: too little excitation to determine the model: one that differs by '

@@ -1,8 +1,9 @@
 """A recording of an Acrobot, checked for the mistakes in units that would give a wrong model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.signal import savgol_filter
@@ -61,6 +62,10 @@ class Log:
     def kept(self) -> np.ndarray:
         """The samples whose angles are fitted: denser ones would add only work."""
         return np.arange(0, len(self.time), max(1, int(self.tempo / _SAMPLES_PER_TEMPO / self.interval)))
+
+    def until(self, end: float) -> Self:
+        early = self.time <= end
+        return replace(self, time=self.time[early], angles=self.angles[early], torques=self.torques[early])
 
     def smoothed(self, derivative: int) -> np.ndarray:
         """The angles or a derivative at `even_time`, from a moving polynomial."""

@@ -26,6 +26,8 @@ class Solution:
     starts: np.ndarray
     products: np.ndarray
     """For each stretch, the mean products of the slopes (state, then free coordinates) and the error."""
+    misses: np.ndarray
+    """Predicted less measured angles, as (stretch, sample, joint)."""
 
     @property
     def terms(self) -> Terms:
@@ -64,7 +66,8 @@ def _linearise(stretches: Stretches, point: np.ndarray, free: np.ndarray, starts
     columns = columns.reshape(len(starts), -1, columns.shape[-1])
     diverged = ~(np.abs(columns).max(axis=(1, 2)) < 1e6)
     columns[diverged], columns[diverged, :, -1] = 0, 100
-    return Solution(stretches, point, free, starts, columns.transpose(0, 2, 1) @ columns / columns.shape[1])
+    products = columns.transpose(0, 2, 1) @ columns / columns.shape[1]
+    return Solution(stretches, point, free, starts, products, columns[..., -1].reshape(errors.shape))
 
 
 def _step(now: Solution, damping: float) -> Solution:
@@ -80,17 +83,17 @@ def _step(now: Solution, damping: float) -> Solution:
     return _linearise(now.stretches, point.clip(*BOUNDS), now.free, now.starts - following @ np.append(change, 1))
 
 
-def shoot(stretches: Stretches, terms: Terms, free: np.ndarray, steps: int = 30) -> Solution:
+@np.errstate(all='ignore')  # a trial that diverges is simply a bad one
+def shoot(stretches: Stretches, terms: Terms, free: np.ndarray, steps: int) -> Solution:
     stretches.set_step(0.8 * terms.longest_step())
     starts = stretches.log.states_at(stretches.time[:, 0])
     now, damping = _linearise(stretches, terms.point().clip(*BOUNDS), free, starts), 1e-3
-    with np.errstate(all='ignore'):
-        for _ in range(steps):
-            trial = _step(now, damping)
-            gain = 1 - trial.cost(now.typical_error) / now.cost(now.typical_error)
-            if gain > 0:
-                now = trial
-            if 0 < gain < 1e-4 or damping > 100:
-                break
-            damping = max(damping / 5, 1e-7) if gain > 0 else damping * 10
+    for _ in range(steps):
+        trial = _step(now, damping)
+        gain = 1 - trial.cost(now.typical_error) / now.cost(now.typical_error)
+        if gain > 0:
+            now = trial
+        if 0 < gain < 1e-4 or damping > 100:
+            break
+        damping = max(damping / 5, 1e-7) if gain > 0 else damping * 10
     return now

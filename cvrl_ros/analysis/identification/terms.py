@@ -35,11 +35,11 @@ class Terms(NamedTuple):
     @classmethod
     def at(cls, point: np.ndarray) -> Self:
         """Coordinates have no unit of mass, and any point within `BOUNDS` has a positive-definite mass matrix."""
-        upper, lower, upper_gravity, lower_gravity, limit = np.exp(point[[0, 1, 4, 5, 13]])
+        upper, lower, *gravities, limit = np.exp(point[[0, 1, 4, 5, 13]])
         straight, folded = point[2:4] * np.sqrt(upper * lower)
-        viscous, coulomb = point[6:8] * np.sqrt(lower * lower_gravity), point[8:10] * lower_gravity
+        viscous, coulomb = point[6:8] * np.sqrt(lower * gravities[1]), point[8:10] * gravities[1]
         couplings = (straight - folded) / 2, (straight + folded) / 2
-        return cls(upper, lower, *couplings, upper_gravity, lower_gravity, *viscous, *coulomb, *point[10:13], limit)
+        return cls._make([upper, lower, *couplings, *gravities, *viscous, *coulomb, *point[10:13], limit])
 
     def point(self) -> np.ndarray:
         inertias, gravities = np.array(self[:2]), np.array(self[4:6])
@@ -113,4 +113,4 @@ BOUNDS = np.array(
     ]
 ).T
 
-UNITS = Terms(*['kg·m²'] * 4, *['N·m'] * 2, *['N·m·s'] * 2, *['N·m'] * 2, 's', 'rad', 'rad', 'N·m')
+UNITS = *['kg·m²'] * 4, *['N·m'] * 2, *['N·m·s'] * 2, *['N·m'] * 2, 's', 'rad', 'rad', 'N·m'

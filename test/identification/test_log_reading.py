@@ -1,0 +1,134 @@
+import numpy as np
+import pytest
+
+from analysis.sample_bags import joint_state, write_mcap
+from cvrl_ros.analysis.bag_format import JOINT_STATE
+from cvrl_ros.analysis.identification.csv_log import parse_columns
+from cvrl_ros.analysis.identification.job import read_log
+from cvrl_ros.errors import BadInput
+from identification.virtual_logs import HEADER, csv_text, swings
+
+ROWS = swings()
+TEXT = csv_text(ROWS)
+FIRST_ROW = TEXT.splitlines()[1]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, columns=None, encoding='utf-8'):
+        (tmp_path / 'log.csv').write_bytes(text.encode(encoding))
+        return read_log(tmp_path / 'log.csv', parse_columns(columns) if columns else None)
+
+    return read_text
+
+
+def assert_holds(log, rows):
+    np.testing.assert_allclose(np.column_stack([log.time, log.angles, log.torques[:, 1]]), rows, atol=2e-6)
+
+
+SAME = {
+    'plain': TEXT,
+    'windows': '\ufeff' + TEXT.replace('\n', '\r\n'),
+    'decimal commas': TEXT.replace(',', ';').replace('.', ','),
+    'quoted decimal commas': '"' + TEXT.strip().replace(',', '","').replace('.', ',').replace('\n', '"\n"') + '"',
+    'tabs': TEXT.replace(',', '\t'),
+    'aligned': TEXT.replace(',', '   ').replace('\n', ' \n  '),
+    'title and blank lines': 'Run 3, 12 March\n\n' + TEXT.replace('\n', '\n\n,,,\n'),
+    'units in the header': csv_text(ROWS, 'Time (s), Shoulder [rad], Elbow [rad], Effort (N·m)'),
+    'units below it': csv_text(ROWS, HEADER + '\ns,rad,rad,Nm'),
+    'numpy header': '# ' + TEXT,
+    'repeated header': TEXT.replace('\n1.000000,', f'\n{HEADER}\n1.000000,'),
+    'typeset minus': TEXT.replace('-', '−'),
+    'newest first': csv_text(ROWS[::-1]),
+    'unix time': csv_text(ROWS + np.array([1.8e9, 0, 0, 0])),
+    'wrapped': csv_text(np.column_stack([ROWS[:, 0], (ROWS[:, 1:3] + np.pi) % (2 * np.pi) - np.pi, ROWS[:, 3]])),
+}
+
+
+@pytest.mark.parametrize('form', SAME)
+def test_forms_of_one_table_read_alike(read, form):
+    log = read(SAME[form])
+    assert_holds(log, ROWS)
+    assert not log.warnings and not log.torques[:, 0].any()
+
+
+def test_columns_by_name_or_number(read):
+    text = csv_text(np.column_stack([ROWS[:, ::-1], 2 * ROWS[:, 3]]), 'u2,b,a,t,u1')
+    for log in read(text, 't,a,b,u1,u2'), read(text.partition('\n')[2], '4,3,2,5,1'):
+        assert_holds(log, ROWS)
+        np.testing.assert_allclose(log.torques[:, 0], 2 * ROWS[:, 3])
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        TEXT + '3.0,0.5',
+        TEXT + 'Total,1,2,3\n',
+        TEXT + FIRST_ROW.replace('0.0', '2.99', 1),
+        csv_text(ROWS, HEADER + '\n0,0,NaN,0'),
+    ],
+)
+def test_samples_that_are_left_out_are_counted(read, text):
+    log = read(text)
+    assert_holds(log, ROWS)
+    assert log.warnings[0].startswith('1 of 301 samples')
+
+
+@pytest.mark.parametrize(
+    ('text', 'cause'),
+    [
+        (csv_text(ROWS * [1000, 1, 1, 1]), 'milliseconds'),
+        (csv_text(ROWS * [1, 57.3, 57.3, 1]), 'degrees'),
+        (csv_text(ROWS * [1, 1, 57.3, 1]), 'elbow angle .* degrees'),
+        (csv_text(ROWS, 'time,shoulder (deg),elbow,effort'), 'is in deg'),
+        (csv_text(ROWS, HEADER + '\ns,rad,rad,mNm'), 'is in mnm'),
+        (csv_text(ROWS * [1, 1, 1, 0]), 'torque is always zero'),
+        (csv_text(ROWS * [1, 0, 1, 1]), 'shoulder never moves'),
+        (csv_text(ROWS * [1, 1, 1, 1e9]), 'exceeds'),
+        (csv_text(ROWS[:20]), '20 whole samples'),
+        (csv_text(np.vstack([ROWS, ROWS])), 'line 302: time jumps back'),
+        (csv_text(ROWS, 't,a,b,u'), 'found: t, a, b, u.*--columns'),
+        (csv_text(np.hstack([ROWS, ROWS[:, :1]]), HEADER + ',time'), 'several columns'),
+        (TEXT.replace('.', ','), 'decimal commas'),
+        (TEXT.replace(',', ';').replace('2.000000;', '2,000000;'), 'decimal mark'),
+        (TEXT.replace(FIRST_ROW, FIRST_ROW + ' Nm'), 'line 2: `1.000000 Nm`'),
+        (TEXT + '3,0,0,0,7\n', 'line 302 has 5 cells'),
+        (TEXT.replace('\n1.000000,', '\n#DIV/0!,'), 'line 102: `#DIV'),
+        ('', 'four numbers'),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_doubtful_tables_are_refused_with_the_cause(read, text, cause):
+    with pytest.raises(BadInput, match=cause):
+        read(text)
+
+
+def test_other_encodings_and_bad_column_lists_are_refused(read):
+    with pytest.raises(BadInput, match='UTF-8'):
+        read(TEXT, encoding='utf-16')
+    for columns in ('a,b,c', 'a,a,b,c', 'a,,b,c'):
+        with pytest.raises(BadInput, match='four or five'):
+            parse_columns(columns)
+
+
+def joint_states(topic, names=('elbow', 'shoulder')):
+    """As the plant publishes them: each effort is the one that held before the stamp."""
+    held = np.concatenate([[0], ROWS[:-1, 3]])
+    return [
+        (topic, JOINT_STATE, n, joint_state(list(names), row[[2, 1]], effort=[effort, 0], stamp=10**18 + n * 10**7))
+        for n, (row, effort) in enumerate(zip(ROWS, held, strict=True))
+    ]
+
+
+def test_a_runs_bag_gives_the_same_log(tmp_path):
+    (tmp_path / 'bag').mkdir()
+    write_mcap(tmp_path / 'bag/0.mcap', joint_states('/second/joint_states') + joint_states('/second/observation'))
+    assert_holds(read_log(tmp_path).until(2.985), ROWS[:-1])
+
+
+@pytest.mark.parametrize(
+    'messages', [joint_states('/joint_states', 'ab'), joint_states('/a/joint_states') + joint_states('/joint_states')]
+)
+def test_a_bag_needs_exactly_one_acrobot(tmp_path, messages):
+    with pytest.raises(BadInput, match='one Acrobot'):
+        read_log(write_mcap(tmp_path / 'other.mcap', messages))
