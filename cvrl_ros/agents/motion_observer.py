@@ -129,8 +129,9 @@ def track(observers: Observers, lane: int, mind: Any) -> None:
     if mind.steps:
         _predict(kalman, models, blocks, mind.effort)
     if mind.steps == 0 or not abs(kalman.estimate[2]) + abs(kalman.estimate[3]) < _LOST_SPEED:
+        unused = np.int64(0)  # nothing in the coarse rig is random
         for copy in range(_LANES):
-            start_episode(models, blocks, copy, copy, copy, copy)
+            start_episode(models, blocks, copy, unused, unused, unused)
         for i in range(_STATES):
             kalman.estimate[i] = 0.0
             for j in range(_STATES):

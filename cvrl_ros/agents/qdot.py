@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from cvrl_ros.agents.table_settings import MOST_REPLAY, MOST_TILINGS, MOST_TRACE, QdotSettings, QSettings
-from cvrl_ros.compiled import inlined
+from cvrl_ros.compiled import fma, inlined
 from cvrl_ros.rigs.random_streams import uniform
 from cvrl_ros.rigs.schema import MOST_EFFORTS
 
-RING = MOST_REPLAY + MOST_TRACE + 2
+_RING = MOST_REPLAY + MOST_TRACE + 2
+WRAP = _RING - 1
+"""A step's place in a ring is `step & WRAP`, since the ring's length is a power of two."""
 QDOT_FIELDS = [
     *((name, 'f8') for name in ('rate', 'sharing', 'gamma', 'coldness', 'context')),
     ('reference', 'c16'),
@@ -25,12 +27,14 @@ QDOT_FIELDS = [
     ('turns', 'c16', (MOST_TRACE + 1,)),  # β, β², …
     ('weights', 'f8', (MOST_EFFORTS,)),
     # Rings over the latest steps.
-    ('actions', 'u1', (RING,)),
-    ('rewards', 'f8', (RING,)),
-    ('rows', 'u4', (RING * MOST_TILINGS,)),
+    ('actions', 'u1', (_RING,)),
+    ('rewards', 'f8', (_RING,)),
+    ('rows', 'u4', (_RING * MOST_TILINGS,)),
 ]
 # Below this, exp() adds nothing to a sum that already holds 1.
 _NEGLIGIBLE_EXPONENT = -37.0
+_SQUARINGS = 8
+_EXPONENTIAL = tuple(2.0 ** (-_SQUARINGS * k) / math.factorial(k) for k in reversed(range(10)))
 
 Size = tuple[int, int]
 
@@ -43,22 +47,22 @@ def configure_rule(mind: Any, settings: QSettings) -> None:
 
 
 @inlined
-def slot(step: int) -> np.uint64:
-    """Unsigned, so that indexing needs no check for a negative number."""
-    return np.uint64(step) % np.uint64(RING)
-
-
-@inlined
-def row_slot(step: int, tiling: int, tilings: int) -> np.uint64:
-    return slot(step) * np.uint64(tilings) + np.uint64(tiling)
-
-
-@inlined
-def value(mind: Any, table: Any, size: Size, step: int, action: Any) -> complex:
-    total = table[mind.rows[row_slot(step, 0, size[0])], np.uint64(action)]
-    for tiling in range(1, size[0]):
-        total += table[mind.rows[row_slot(step, tiling, size[0])], np.uint64(action)]
+def _value(mind: Any, table: Any, size: Size, step: int, action: int) -> complex:
+    total = complex(-0.0, -0.0)  # the one start that the compiler may leave out of a sum
+    for tiling in range(size[0]):
+        total += table[mind.rows[np.uint64((step & WRAP) * size[0] + tiling)], np.uint64(action)]
     return total
+
+
+@inlined
+def _exponential(x: float) -> float:
+    """Of x ≤ 0, to twelve digits. The library's costs more, in its call and its branches, than all else in a choice."""
+    power = 0.0
+    for coefficient in _EXPONENTIAL:
+        power = fma(power, max(x, _NEGLIGIBLE_EXPONENT), coefficient)
+    for _ in range(_SQUARINGS):
+        power *= power
+    return power
 
 
 @inlined
@@ -80,14 +84,16 @@ def _point_reference(mind: Any, towards: complex) -> None:
 @inlined
 def follow(mind: Any, table: Any, size: Size, step: int) -> None:
     """I = Q[s, a]/β"""
-    _point_reference(mind, value(mind, table, size, step, mind.actions[slot(step)]) * mind.turns[0].conjugate())
+    _point_reference(
+        mind, _value(mind, table, size, step, np.int64(mind.actions[step & WRAP])) * mind.turns[0].conjugate()
+    )
 
 
 @inlined
 def start_context(mind: Any, table: Any, size: Size) -> None:
     largest = 0j
     for action in range(size[1]):
-        candidate = value(mind, table, size, 0, action)
+        candidate = _value(mind, table, size, mind.steps, action)
         if _in_context(candidate, candidate) > _in_context(largest, largest):
             largest = candidate
     _point_reference(mind, largest)
@@ -98,38 +104,41 @@ def choose(mind: Any, table: Any, size: Size, exploring: bool) -> int:
     """Boltzmann while exploring; otherwise the best action, with ties drawn evenly."""
     best, total = -math.inf, 0.0
     for action in range(size[1]):
-        mind.weights[action] = _in_context(value(mind, table, size, mind.steps, action), mind.reference)
+        mind.weights[action] = _in_context(_value(mind, table, size, mind.steps, action), mind.reference)
         best = max(best, mind.weights[action])
     for action in range(size[1]):
         exponent = (mind.weights[action] - best) * mind.coldness
-        if exponent == 0:
-            total += 1.0
-        elif exploring and exponent > _NEGLIGIBLE_EXPONENT:
-            total += math.exp(exponent)
+        total += _exponential(exponent) if exploring else 1.0 * (exponent == 0)
         mind.weights[action] = total
     draw, chosen = uniform(mind.stream, 0) * total, 0
     for action in range(size[1] - 1):
         chosen += draw >= mind.weights[action]
-    mind.actions[slot(mind.steps)] = chosen
+    mind.actions[mind.steps & WRAP] = chosen
     return chosen
+
+
+@inlined
+def _best_value(mind: Any, table: Any, size: Size, step: int) -> complex:
+    best, highest = np.int64(0), -math.inf
+    for action in range(size[1]):
+        score = _in_context(_value(mind, table, size, step, action), mind.reference)
+        best = max(best, action * (score > highest))  # a branch here could not be predicted
+        highest = max(highest, score)
+    return _value(mind, table, size, step, best)
 
 
 @inlined
 def update(mind: Any, table: Any, size: Size, step: int, terminal: bool) -> None:
     """Q[s_k, a_k] += α·((r + γ·Qmax)·β^(k+1) − Q[s_k, a_k]), for the pairs k = 0 … Ne back from `step`."""
     follow(mind, table, size, step)
-    q_max, best = 0j, -math.inf
-    for action in range(0 if terminal else size[1]):
-        candidate = value(mind, table, size, step + 1, action)
-        score = _in_context(candidate, mind.reference)
-        q_max, best = (candidate, score) if score > best else (q_max, best)
-    target = complex(mind.rewards[slot(step)] + mind.gamma * q_max.real, mind.gamma * q_max.imag)
+    q_max = 0j if terminal else _best_value(mind, table, size, step + 1)
+    target = complex(mind.rewards[step & WRAP] + mind.gamma * q_max.real, mind.gamma * q_max.imag)
     rate, sharing = mind.rate, mind.sharing
     for k in range(min(mind.trace, step) + 1):
-        taken = mind.actions[slot(step - k)]
-        change = _scaled(target * mind.turns[np.uint64(k)] - value(mind, table, size, step - k, taken), rate)
+        taken = np.int64(mind.actions[(step - k) & WRAP])
+        change = _scaled(target * mind.turns[np.uint64(k)] - _value(mind, table, size, step - k, taken), rate)
         for tiling in range(size[0]):
-            row = mind.rows[row_slot(step - k, tiling, size[0])]
+            row = mind.rows[np.uint64(((step - k) & WRAP) * size[0] + tiling)]
             if sharing:
                 for action in range(size[1]):
                     table[row, np.uint64(action)] += _scaled(change, 1.0 if action == taken else sharing)

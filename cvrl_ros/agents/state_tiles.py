@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cvrl_ros.agents.qdot import row_slot
+from cvrl_ros.agents.qdot import WRAP
 from cvrl_ros.agents.table_settings import MOST_TILINGS, QSettings
 from cvrl_ros.compiled import kernel
 from cvrl_ros.rigs.schema import Rig
@@ -43,4 +43,5 @@ def find_tiles(mind: Any) -> None:
             tile = np.floor(sign * mind.motion[axis] * mind.densities[tiling, axis] + mind.shifts[tiling, axis])
             key = (key + np.uint64(np.int64(tile if abs(tile) < _FARTHEST_TILE else 0.0))) * _MIXER
             key ^= key >> _HALF
-        mind.rows[row_slot(mind.steps, tiling, mind.tilings)] = (key >> _HALF) * np.uint64(mind.tiled_rows) >> _HALF
+        row = (key >> _HALF) * np.uint64(mind.tiled_rows) >> _HALF
+        mind.rows[(mind.steps & WRAP) * mind.tilings + tiling] = row

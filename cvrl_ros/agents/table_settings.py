@@ -113,9 +113,9 @@ def _tuned_for_a_range(rig: AcrobotRig) -> dict[str, Any]:
     return {
         'episodes': 25_000, 'alpha': 0.8, 'alpha_half_life': 5000, 'gamma': 1 - _rounded(1 / horizon),
         'sharing': 0.5, 'replay': MOST_REPLAY, 'temperature': _rounded(60 / horizon), 'temperature_half_life': 10_000,
-        'tile_widths': (0.8, 1.2, _rounded(rate), _rounded(1.6 * rate)), 'tilings': 32, 'rows': 2**16, 'speeds': 'model',
+        'tile_widths': (0.8, 1.2, _rounded(rate), _rounded(1.6 * rate)), 'tilings': 32, 'rows': 2**16,
         'step_cost': _rounded(60 / horizon), 'limit_penalty': 120, 'arrival_penalty': _rounded(3 / rate**2),
-        'beta_degrees': _rounded(20 / horizon), 'trace': 0, 'context': 0.001,
+        'speeds': 'model', 'beta_degrees': _rounded(20 / horizon), 'trace': 0, 'context': 0.001,
     }  # fmt: skip
 
 
@@ -130,7 +130,7 @@ def qdot_presets(rig: Rig) -> dict[str, dict[str, Any]]:
         },
         'memoryless': {
             'episodes': 500, 'alpha': 0.007, 'gamma': 0.8, 'temperature': 50, 'beta_degrees': 10, 'trace': 0,
-            'angle_edges': _PAPER_EDGES, 'work_reward': 66,
+            'angle_edges': _PAPER_EDGES, 'work_reward': 66, 'trial_steps': 300,
         },
     }  # fmt: skip
 

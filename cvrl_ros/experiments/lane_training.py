@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvrl_ros.agents.motion_observer import Observers, widen
-from cvrl_ros.agents.table_agent import MIND, TableAgent, act, begin, observe
+from cvrl_ros.agents.table_agent import MIND, TableAgent, act, begin, learn, perceive
 from cvrl_ros.compiled import kernel
 from cvrl_ros.control.episodes import Episode
 from cvrl_ros.rigs.dynamics import LANES
@@ -18,7 +18,7 @@ from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
 from cvrl_ros.rigs.task import judge
 
-_PLACE = np.dtype([(name, 'i8') for name in ('job', 'episode', 'stop', 'steps')] + [('reward', 'f8')])
+_PLACE = np.dtype([(name, 'i8') for name in ('job', 'episode', 'stop', 'steps', 'ending')] + [('reward', 'f8')])
 _OUTCOME = np.dtype([('job', 'i8'), ('episode', 'i8'), ('steps', 'i8'), ('reward', 'f8'), ('ending', 'i8')])
 _OUTCOMES_A_CALL = 4096
 _RK4_STEPS_A_CALL = 40_000  # some tens of milliseconds, so that progress and Ctrl-C stay lively
@@ -46,9 +46,12 @@ def _play(
         for lane in range(lanes):
             place = places[lane]
             place.steps += 1
-            reward, ending = judge(models, block.reading[lane], place.steps, block.limited[lane] != 0)
-            observe(minds, tables, observers, lane, block.reading[lane], reward, ending)
+            reward, place.ending = judge(models, block.reading[lane], place.steps, block.limited[lane] != 0)
+            perceive(minds[lane], observers, lane, block.reading[lane], reward, place.ending)
             place.reward += reward
+        for lane in range(lanes):
+            place, ending = places[lane], places[lane].ending
+            learn(minds[lane], tables[lane], ending)
             if ending != Ending.NONE.value:
                 outcome = outcomes[written]
                 outcome.job, outcome.episode, outcome.steps = place.job, place.episode, place.steps
@@ -109,7 +112,7 @@ class LaneTraining:
         self._minds[lane], self._tables[lane] = agent.minds[0], agent.tables[0]
         for ours, theirs in zip(self._observers or (), agent.observers or (), strict=True):
             ours[lane] = theirs[0]
-        self._places[lane] = job, episodes.start, episodes.stop, 0, 0.0
+        self._places[lane] = job, episodes.start, episodes.stop, 0, 0, 0.0
         self._lanes += 1
 
     def _retire(self, lane: int) -> None:
