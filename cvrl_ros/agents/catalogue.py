@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-from cvrl_ros.agents import dqn_installation, dqn_settings, table_settings
+from cvrl_ros.agents import dqn_installation, dqn_settings, excitation, table_settings
 from cvrl_ros.agents.base import Agent, AgentSettings
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.schema import Rig
@@ -24,6 +24,8 @@ class AgentKind:
     """Distributions whose versions run.yaml records, beyond the ones that every agent uses."""
     check_installed: Callable[[Any], None] = lambda settings: None
     """Raises `BadInput` if this machine cannot learn with the settings."""
+    task: Callable[[Rig, Any], Rig] = lambda rig, settings: rig
+    """The rig with the goal that this agent plays for."""
 
 
 _TABLE_AGENTS = 'cvrl_ros.agents.table_agent'
@@ -46,6 +48,12 @@ AGENTS = {
         rig_kinds=('acrobot', 'cartpole'),
     ),
     'pump': AgentKind(f'{_TABLE_AGENTS}:PumpAgent', AgentSettings, table_settings.rule_presets),
+    'excite': AgentKind(
+        'cvrl_ros.agents.excitation:ExcitationAgent',
+        excitation.ExcitationSettings,
+        excitation.excitation_presets,
+        task=excitation.excitation_task,
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""`cvrl train`, `run`, `stop` and `evaluate`."""
+"""`cvrl train`, `run`, `stop` and `excite`."""
 
 from typing import Annotated, Any
 
@@ -6,7 +6,6 @@ import typer
 from typer import Option
 
 from cvrl_ros.cli.output import Json, show
-from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.graph.availability import require_ros
 from cvrl_ros.interruption import INTERRUPTED_STATUS
 from cvrl_ros.option_help import OPTION_HELP as HELP
@@ -32,10 +31,10 @@ def _run_options(context: typer.Context) -> Any:
     return parse_options({name: value for name, value in context.params.items() if name in HELP}, RunOptions)
 
 
-def _show_run(summary: dict[str, Any], as_json: bool) -> None:
+def _show_run(summary: dict[str, Any], as_json: bool, text: str | None = None) -> None:
     from cvrl_ros.runs.summary import summary_text
 
-    show(summary, summary_text(summary), as_json)
+    show(summary, text or summary_text(summary), as_json)
     if not summary['finished']:
         raise typer.Exit(INTERRUPTED_STATUS)
 
@@ -105,45 +104,21 @@ def stop(
 
 
 @app.command()
-def evaluate(
-    policy: Annotated[str, typer.Argument(help='A policy file.')],
-    rig: Annotated[str | None, Option(help='Defaults to the rig that the policy was trained on.')] = None,
-    episodes: Annotated[int, Option(min=1, max=1_000_000, help='How many attempts.')] = 100,
-    min_success: Annotated[float | None, Option(help='Exit with 1 if a smaller share succeeds.')] = None,
-    max_steps: Annotated[
-        int | None,
-        Option(min=1, max=1_000_000, help='End each attempt here. Alone, it implies --min-success 0.5.'),
-    ] = None,
-    vary: Annotated[bool, Option('--vary', help="Draw each attempt's rig from its variation.")] = False,
-    seed: Annotated[int, Option(min=0, max=2**62, help='Chooses the starts.')] = 0,
+def excite(
+    context: typer.Context,
+    rig: Annotated[str, Option(help='The template: its limits and largest effort count, and its physics need not.')],
+    port: Annotated[str | None, Option(help=f'{HELP["port"]} Left out, the simulator is excited.')] = None,
+    zero: Annotated[bool, _flag('zero')] = False,
+    arm: Annotated[bool, _flag('arm')] = False,
+    out: Out = None,
+    seconds: Annotated[float | None, Option(help='How long to play torque: 5 to 50, by default 40.')] = None,
+    seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Score a policy in simulation, without exploration or learning."""
-    from cvrl_ros import load_policy, load_rig
+    """Shake an Acrobot gently, inside its limits, and record a bag for `cvrl identify`."""
+    from cvrl_ros.graph.supervisor import supervise
+    from cvrl_ros.runs.summary import excitation_text
 
-    if min_success is None:
-        min_success = 0.5 if max_steps else 0.0
-    if not 0 <= min_success <= 1:
-        raise BadInput(f'min-success: give a share from 0 to 1, such as 0.8, not {min_success:g}')
-    loaded = load_policy(policy)
-    chosen = load_rig(rig) if rig else loaded.rig
-    loaded.check_fits(chosen)
-    from cvrl_ros.experiments import evaluation
-
-    (result,) = evaluation.evaluate([loaded], chosen, episodes, max_steps=max_steps, seed=seed, varied=vary)
-    summary = {
-        'policy': policy,
-        'rig': chosen.name,
-        'agent': loaded.agent,
-        'episodes': episodes,
-        'success_rate': result.success_rate,
-        'score': result.score,
-        'seconds': result.score * chosen.period,
-    }
-    text = (
-        f'{policy} on {chosen.name}: {result.success_rate:.1%} of {episodes} attempts succeed; '
-        f'score {result.score:g} steps ({summary["seconds"]:.1f} s).'
-    )
-    show(summary, text, as_json)
-    if result.success_rate < min_success:
-        raise JobFailed(f'{result.success_rate:.1%} of attempts succeed, below the {min_success:.1%} asked for.')
+    changes = () if seconds is None else (f'seconds={seconds}',)
+    summary = supervise(_run_options(context).model_copy(update={'agent': 'excite', 'set': changes}))
+    _show_run(summary, as_json, excitation_text(summary))

@@ -3,9 +3,11 @@
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.control.episodes import Episode
+from cvrl_ros.experiments.intervals import mean_interval, median_interval, share_interval
 from cvrl_ros.experiments.playing import play
 from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.schema import Rig
@@ -33,6 +35,18 @@ class Evaluation:
     def score(self) -> float:
         """The median steps to the goal, or the mean steps balanced."""
         return float(statistics.median(self.steps) if self.rig.score_steps else statistics.fmean(self.steps))
+
+    def figures(self) -> dict[str, Any]:
+        low, high = (median_interval if self.rig.score_steps else mean_interval)(self.steps)
+        return {
+            'episodes': len(self.episodes),
+            'success_rate': self.success_rate,
+            'success_interval': share_interval(self.success_rate, len(self.episodes)),
+            'score': self.score,
+            'score_interval': (low, high),
+            'seconds': self.score * self.rig.period,
+            'seconds_interval': (low * self.rig.period, high * self.rig.period),
+        }
 
 
 def evaluate(

@@ -2,17 +2,27 @@
 
 import os
 
+from cvrl_ros.errors import BadInput
 from cvrl_ros.resources import share_folder
+from cvrl_ros.runs.options import RunOptions
 
 
-def can_confine() -> bool:
+def _can_confine() -> bool:
     """Other middleware is asked to stay on this machine, but may still listen on every interface."""
     return (os.environ.get('RMW_IMPLEMENTATION') or 'rmw_fastrtps_cpp').startswith('rmw_fastrtps')
 
 
+def require_private_driver(options: RunOptions) -> None:
+    if options.port and not options.network and not _can_confine():
+        raise BadInput(
+            f'RMW_IMPLEMENTATION: under {os.environ["RMW_IMPLEMENTATION"]} other machines might command the motor. '
+            'Use rmw_fastrtps_cpp, or accept that with the option network.'
+        )
+
+
 def confining_variables() -> dict[str, str]:
     no_peers = {'ROS_STATIC_PEERS': '', 'ROS_DISCOVERY_SERVER': '', 'ROS_LOCALHOST_ONLY': ''}
-    if not can_confine():
+    if not _can_confine():
         return no_peers | {'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST'}
     profile = str(share_folder() / 'config' / 'loopback.fastdds.xml')
     if not os.path.isfile(profile):

@@ -8,6 +8,7 @@ from typing import Any
 
 from cvrl_ros.agents.catalogue import AGENTS
 from cvrl_ros.graph.claims import claim_namespace
+from cvrl_ros.graph.confinement import require_private_driver
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import Run
@@ -35,6 +36,7 @@ class Graph:
 
 
 def describe_graph(run: Run, options: RunOptions, base_namespace: str = '/', summary_file: str = '') -> Graph:
+    require_private_driver(options)
     folder = RunFolder(run)
     folder.check()
     record = options.record and not folder.summary()

@@ -13,7 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from cvrl_ros.graph.claims import claim_role
-from cvrl_ros.graph.confinement import confining_variables
+from cvrl_ros.graph.confinement import confining_variables, require_private_driver
 from cvrl_ros.interruption import Interruption
 from cvrl_ros.nodes.topics import Topic
 from cvrl_ros.runs.options import NodeOptions, parse_options
@@ -95,6 +95,7 @@ def open_session(name: str, role: str | None = None, *, confined: bool = True) -
         session = Session(node, interruption)
         stack.callback(session.close)
         session.options = parse_options(_parameters(node), NodeOptions)
+        require_private_driver(session.options)
         if not (session.options.network and confined):
             if role:
                 stack.enter_context(claim_role(node.get_namespace(), role))

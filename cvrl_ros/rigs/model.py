@@ -23,8 +23,8 @@ _JOINT_FIELDS = (
 )  # fmt: skip
 _COUNTS = ('joints', 'driven_joint', 'frames_per_period', 'steps_per_frame', 'max_steps')
 _NUMBERS = (
-    'gravity', 'period', 'dt', 'delay', 'start_spread', 'goal_height', 'elbow_distance',
-    'vary_dynamics', 'vary_friction', 'vary_delay', 'vary_zero_error', 'vary_start',
+    'gravity', 'period', 'dt', 'delay', 'start_spread', 'max_effort', 'goal_height', 'elbow_distance',
+    'vary_dynamics', 'vary_friction', 'vary_delay', 'vary_zero_error', 'vary_start', 'vary_effort_noise', 'vary_pushes',
 )  # fmt: skip
 MODEL = np.dtype(
     [
@@ -55,7 +55,7 @@ def pack_model(rig: Rig, *, varied: bool = False, max_steps: int | None = None) 
     model['frames_per_period'], model['steps_per_frame'] = timing.frames_per_period, timing.steps_per_frame
     model['dt'] = rig.period / (timing.frames_per_period * timing.steps_per_frame)
     model['max_steps'] = max_steps or rig.goal.max_steps
-    for name in ('gravity', 'period', 'delay', 'start_spread'):
+    for name in ('gravity', 'period', 'delay', 'start_spread', 'max_effort'):
         model[name] = getattr(rig, name)
     for name, spread in rig.variation if varied else ():
         model[f'vary_{name}'] = spread

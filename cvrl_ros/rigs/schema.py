@@ -61,6 +61,10 @@ class Variation(Schema):
     """± this much is added to each position that is read."""
     start: NonNegative = 0.0
     """± this much is added to each starting position."""
+    effort_noise: Share = 0.0
+    """Each period's effort is off by a normal draw, with this share of full effort as its deviation."""
+    pushes: NonNegative = 0.0
+    """About every two seconds the first joint is pushed for one period, with up to ± this share of full effort."""
 
 
 class Goal(Schema):
@@ -112,9 +116,20 @@ class Rig(Schema):
     def max_effort(self) -> float:
         return max(map(abs, self.efforts))
 
+    @property
+    def repeatable(self) -> bool:
+        """Whether the same efforts always give the same readings, when the rig is not varied."""
+        return not self.start_spread and not any(joint.encoder.noise for joint in self.joint_list)
+
     @abstractmethod
     def lightest_inertias(self) -> list[float]:
         """For each joint, a lower bound on the inertia that its friction acts on, in any pose."""
+
+    def longest_steps(self) -> list[float]:
+        """For each joint's friction: RK4 is stable while the step times the decay rate stays below 2.78."""
+        slopes = (j.viscous_friction + j.coulomb_friction * FRICTION_SHARPNESS * 2 / math.pi for j in self.joint_list)
+        pairs = zip(self.lightest_inertias(), slopes, strict=True)
+        return [2.78 * inertia / slope if slope else math.inf for inertia, slope in pairs]
 
     def rollout(self, state: ArrayLike, efforts: ArrayLike, dt: float) -> NDArray[Any]:
         """The bare dynamics, with no delay, sensors or clamps: one RK4 step of `dt` for each row of efforts.
@@ -142,12 +157,9 @@ class Rig(Schema):
 
     @model_validator(mode='after')
     def _check_friction_is_integrable(self) -> Self:
-        for name, joint, inertia in zip(self.joint_names, self.joint_list, self.lightest_inertias(), strict=True):
-            damping = joint.viscous_friction + joint.coulomb_friction * FRICTION_SHARPNESS * 2 / math.pi
-            # RK4 is stable while the step times the decay rate stays below 2.78.
-            if damping * self.timing.integration_step > 2.78 * inertia:
+        for name, longest in zip(self.joint_names, self.longest_steps(), strict=True):
+            if self.timing.integration_step > longest:
                 raise ValueError(
-                    f'timing.integration_step: too long for the friction of `{name}`; '
-                    f'use {2.7 * inertia / damping:.2g} s or less'
+                    f'timing.integration_step: too long for the friction of `{name}`; use {0.95 * longest:.2g} s or less'
                 )
         return self

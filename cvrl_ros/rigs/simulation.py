@@ -8,10 +8,11 @@ from cvrl_ros.compiled import inlined, kernel
 from cvrl_ros.rigs.dynamics import BODIES, LANES, draw_physics, new_blocks, rk4_step
 from cvrl_ros.rigs.model import MOST_JOINTS, beyond_limit, pack_model
 from cvrl_ros.rigs.purposes import Purpose
-from cvrl_ros.rigs.random_streams import normal, stream_for, within
+from cvrl_ros.rigs.random_streams import normal, stream_for, uniform, within
 from cvrl_ros.rigs.schema import MOST_DELAY_PERIODS, Rig
 
 _HISTORY = MOST_DELAY_PERIODS + 2
+_SECONDS_BETWEEN_PUSHES = 2.0
 BLOCK = np.dtype(
     [
         ('commands', 'f8', (_HISTORY, LANES)),  # one for each period, newest first
@@ -19,6 +20,7 @@ BLOCK = np.dtype(
         ('delay_steps', 'f8', (LANES,)),  # what is left of the delay, in integration steps
         ('outgoing', 'f8', (LANES,)),  # the efforts before and after that moment in this period
         ('incoming', 'f8', (LANES,)),
+        ('disturbance', 'f8', (LANES,)),  # added to the driven joint's effort
         ('zero_error', 'f8', (MOST_JOINTS, LANES)),
         ('reading', 'f8', (LANES, 2 * MOST_JOINTS)),  # positions, then velocities
         ('limited', 'i8', (LANES,)),
@@ -61,7 +63,7 @@ def start_episode(models: Any, blocks: Any, lane: int, seed: int, purpose: int, 
     delay = max(0.0, model.delay + within(block.stream, lane, model.vary_delay))
     block.delay_periods[lane] = int(delay / model.period)
     block.delay_steps[lane] = (delay - block.delay_periods[lane] * model.period) / model.dt
-    block.limited[lane] = False
+    block.limited[lane], block.disturbance[lane] = False, 0.0
     switch_off(blocks, lane)
     for joint in range(model.joints):
         block.effort[joint, lane] = 0.0
@@ -99,16 +101,29 @@ def begin_period(blocks: Any, lane: int) -> None:
     block.incoming[lane] = block.commands[block.delay_periods[lane], lane]
 
 
+@inlined
+def _disturb(model: Any, block: Any, lane: int) -> None:
+    pushed = uniform(block.stream, lane) * _SECONDS_BETWEEN_PUSHES < model.period
+    push = within(block.stream, lane, model.vary_pushes) * pushed
+    noise = model.vary_effort_noise * normal(block.stream, lane)
+    block.effort[0, lane] = push * model.max_effort
+    block.disturbance[lane] = (noise + push * (model.driven_joint == 0)) * model.max_effort
+
+
 @kernel
 def advance_frame(models: Any, blocks: Any, lanes: int, frame: int) -> None:
     """Integrate up to the next encoder frame, the `frame`-th since the period began, and read the sensors."""
     model, block = models[0], blocks[0]
     joints, driven = model.joints, model.driven_joint
+    for i in range(lanes if frame == 0 and model.vary_effort_noise + model.vary_pushes > 0 else 0):
+        _disturb(model, block, i)
     for step in range(frame * model.steps_per_frame, (frame + 1) * model.steps_per_frame):
         for i in range(lanes):
             # A command that lands inside a step gives that step the same impulse.
             share = min(max(step + 1 - block.delay_steps[i], 0.0), 1.0)
-            block.effort[driven, i] = share * block.incoming[i] + (1.0 - share) * block.outgoing[i]
+            block.effort[driven, i] = (
+                share * block.incoming[i] + (1.0 - share) * block.outgoing[i] + block.disturbance[i]
+            )
         rk4_step(model, block, lanes, model.dt)
         for j in range(joints):
             clamp = model.speed_clamp[j]

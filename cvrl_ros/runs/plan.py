@@ -98,6 +98,7 @@ def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -
         settings = choose_settings(agent, rig, preset, changes)
     if learning:
         agent_kind(agent, rig).check_installed(settings)
+    rig = AGENTS[agent].task(rig, settings)
     mode: Mode = 'hardware' if options.port else 'realtime' if options.realtime else 'lockstep'
     folder = Path(os.path.expanduser(options.out)) if options.out else _fresh_folder(agent)
     seed_range = range(options.seed, options.seed + seeds)
@@ -112,7 +113,7 @@ def _fresh_folder(agent: str) -> Path:
 def _check_hardware_options(options: RunOptions) -> None:
     if options.port and not options.rig:
         raise BadInput('rig: is required with a port, since it sets the limits. Give the file of your rig.')
-    if options.port and not (options.policy or options.learn or options.agent == 'pump'):
+    if options.port and not (options.policy or options.learn or options.agent in ('pump', 'excite')):
         raise BadInput('port: say what may drive the rig: a policy, learn, or the agent pump.')
 
 

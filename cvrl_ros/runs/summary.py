@@ -1,5 +1,6 @@
 """A run's summary in words."""
 
+import shlex
 from typing import Any
 
 
@@ -20,3 +21,8 @@ def summary_text(summary: dict[str, Any]) -> str:
     else:
         lines.append(f'Stopped early. To carry on, repeat the command with the folder {summary["out"]} as its out.')
     return '\n'.join([*lines, f'Policy: {summary["policy"]}'])
+
+
+def excitation_text(summary: dict[str, Any]) -> str:
+    played = f'Played {summary["steps"]} periods of torque' if summary['finished'] else 'Stopped early'
+    return f'{played}. Next: cvrl identify {shlex.quote(summary["out"])} --rig TEMPLATE --out RIG_FILE'

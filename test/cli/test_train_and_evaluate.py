@@ -32,7 +32,7 @@ def test_training_fills_its_folder_and_evaluation_agrees(cvrl, tmp_path):
     assert sum(int(row['steps']) for row in episode_rows(folder)) == summary['steps']
     assert yaml.safe_load((folder / 'run.yaml').read_text())['seed'] == 7
     assert '<svg' in (folder / 'report.html').read_text()
-    status, output, _ = cvrl('evaluate run/policies/seed-8.npz --min-success 1 --json')
+    status, output, _ = cvrl('evaluate run/policies/seed-8.npz --min-success 1 --no-robustness --json')
     assert (status, json.loads(output)['score']) == (0, summary['scores'][1])
 
 
@@ -84,6 +84,13 @@ def test_bad_input_gets_one_message_and_starts_nothing(cvrl, tmp_path, line, mes
     assert (status, output, error.count('\n')) == (2, '', 1)
     assert message in error
     assert not (tmp_path / 'runs').exists()
+
+
+def test_a_driver_is_refused_where_it_cannot_be_kept_private(cvrl, monkeypatch):
+    monkeypatch.setenv('RMW_IMPLEMENTATION', 'rmw_zenoh_cpp')
+    status, _, error = cvrl('run --rig acrobot_bench --agent pump --port absent')
+    assert status == 2
+    assert 'other machines might command the motor' in error
 
 
 def test_ctrl_c_keeps_the_policy_and_a_running_folder_is_locked(cvrl, tmp_path):

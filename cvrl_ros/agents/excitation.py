@@ -1,0 +1,82 @@
+"""Torque that makes an unknown Acrobot show its dynamics. It trusts none of the rig file's physics."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from cvrl_ros.agents.base import Agent, AgentSettings, Arrays
+from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.schema import Rig
+
+_FIRST_SHARE = 0.1
+_GROWTH_A_SECOND, _RETREAT, _LASTING_RETREAT = 1.2, 0.8, 0.9
+_HOLD_SECONDS = 0.2, 0.2, 0.2, 0.4, 0.6
+_PUMPING_SHARE = 0.3
+# Enough for the terms in sine and cosine to show. Speeds peak between readings, hence the small share.
+_WIDEST_ANGLES = 1.0, 1.3
+_POSITION_SHARE, _SPEED_SHARE = 0.5, 0.25
+
+
+class ExcitationSettings(AgentSettings):
+    seconds: Annotated[float, Field(ge=5, le=50)]
+    """The driver's braking follows, and the whole must stay within a minute."""
+
+
+def excitation_presets(rig: Rig) -> dict[str, dict[str, Any]]:
+    return {'tuned': {'episodes': 1, 'seconds': 40}}
+
+
+def excitation_task(rig: Rig, settings: ExcitationSettings) -> Rig:
+    """One long episode, with a goal that is out of the way."""
+    assert isinstance(rig, AcrobotRig)
+    goal = {'max_steps': math.ceil(settings.seconds / rig.period), 'height': 0.99 * sum(rig.goal_lengths)}
+    return rig.model_copy(update={'goal': rig.goal.model_copy(update=goal)})
+
+
+class ExcitationAgent(Agent):
+    """Random torque steps, mixed with pumping, whose size grows from a tenth and retreats when the rig is lively."""
+
+    def begin(self, reading: Sequence[float], episode: int) -> None:
+        self._random = random.Random(f'{self.seed}/{episode}')
+        self._share, self._level, self._pumping = _FIRST_SHARE, 0.0, False
+        self._hold: int | None = 0  # periods left of this level; None while the rig calms down
+        self._angles, self._changes, self._ceiling = list(reading[:2]), [0.0, 0.0], 1.0
+
+    def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
+        self._changes = [now - before for now, before in zip(reading, self._angles, strict=False)]
+        self._angles = list(reading[:2])
+
+    def act(self) -> float:
+        period = self.rig.period
+        if self._too_lively():
+            # Without a model, zero is the only torque that is sure to add no energy.
+            if self._hold is not None:
+                self._ceiling = self._share * _LASTING_RETREAT
+                self._share, self._hold = self._share * _RETREAT, None
+            return 0.0
+        if not self._hold:
+            self._hold = max(1, round(self._random.choice(_HOLD_SECONDS) / period))
+            self._level, self._pumping = self._random.uniform(-1, 1), self._random.random() < _PUMPING_SHARE
+        self._hold -= 1
+        level = math.copysign(self._level, -self._changes[0]) if self._pumping else self._level
+        effort = self._share * level * self.rig.max_effort
+        self._share = min(self._ceiling, self._share * _GROWTH_A_SECOND**period)
+        return effort
+
+    def policy_arrays(self) -> Arrays:
+        return {}
+
+    def restore(self, arrays: Arrays) -> None:
+        """It learns nothing."""
+
+    def _too_lively(self) -> bool:
+        motions = zip(self.rig.joint_list, self._angles, self._changes, _WIDEST_ANGLES, strict=False)
+        return any(
+            abs(angle) > min(widest, _POSITION_SHARE * (joint.soft_limit.position or math.inf))
+            or abs(change) > _SPEED_SHARE * (joint.soft_limit.speed or math.inf) * self.rig.period
+            for joint, angle, change, widest in motions
+        )

@@ -1,0 +1,65 @@
+"""`cvrl evaluate`."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from cvrl_ros.cli.output import Json, show
+from cvrl_ros.errors import BadInput, JobFailed
+
+app = typer.Typer()
+
+
+@app.command()
+def evaluate(
+    policy: Annotated[str, typer.Argument(help='A policy file.')],
+    rig: Annotated[str | None, Option(help='Defaults to the rig that the policy was trained on.')] = None,
+    episodes: Annotated[int, Option(min=1, max=1_000_000, help='How many attempts.')] = 100,
+    min_success: Annotated[float | None, Option(help='Exit with 1 if a smaller share succeeds.')] = None,
+    max_steps: Annotated[
+        int | None, Option(min=1, max=1_000_000, help='End each attempt here. Alone, it implies --min-success 0.5.')
+    ] = None,
+    vary: Annotated[bool, Option('--vary', help="Draw each attempt's rig from its variation.")] = False,
+    robustness: Annotated[bool, Option(help='Also try it on rigs that are worse in one way each.')] = True,
+    seed: Annotated[int, Option(min=0, max=2**62, help='Chooses the starts.')] = 0,
+    as_json: Json = False,
+) -> None:
+    """Score a policy in simulation, without exploration or learning."""
+    from cvrl_ros import load_policy, load_rig
+
+    if min_success is None:
+        min_success = 0.5 if max_steps else 0.0
+    if not 0 <= min_success <= 1:
+        raise BadInput(f'min-success: give a share from 0 to 1, such as 0.8, not {min_success:g}')
+    loaded = load_policy(policy)
+    chosen = load_rig(rig) if rig else loaded.rig
+    loaded.check_fits(chosen)
+    from cvrl_ros.experiments import evaluation
+    from cvrl_ros.experiments.robustness import robustness as try_worse_rigs
+
+    (result,) = evaluation.evaluate([loaded], chosen, episodes, max_steps=max_steps, seed=seed, varied=vary)
+    worse = try_worse_rigs(loaded, chosen, episodes, max_steps=max_steps, seed=seed) if robustness else ()
+    summary = {'policy': policy, 'rig': chosen.name, 'agent': loaded.agent, **result.figures()}
+    summary['robustness'] = [{'trouble': kind, 'size': size, **each.figures()} for kind, size, each in worse]
+    show(summary, _text(summary, repeatable=chosen.repeatable and not vary), as_json)
+    if result.success_rate < min_success:
+        raise JobFailed(f'{result.success_rate:.1%} of attempts succeed, below the {min_success:.1%} asked for.')
+
+
+def _text(summary: dict[str, Any], *, repeatable: bool) -> str:
+    def row(label: str, figures: dict[str, Any]) -> str:
+        success = '{:.0%} ({:.0%}–{:.0%})'.format(figures['success_rate'], *figures['success_interval'])
+        steps = '{:.4g} ({:.4g}–{:.4g})'.format(figures['score'], *figures['score_interval'])
+        seconds = '{:.1f} ({:.1f}–{:.1f})'.format(figures['seconds'], *figures['seconds_interval'])
+        return f'{label:<36}{success:<18}{steps:<22}{seconds}'
+
+    lines = [
+        f'{summary["policy"]} on {summary["rig"]}, {summary["episodes"]} attempts, with 95% confidence intervals:',
+        f'{"":<36}{"success":<18}{"score in steps":<22}seconds',
+        row('as described', summary),
+        *(row(f'{each["trouble"]} {each["size"]}', each) for each in summary['robustness']),
+    ]
+    if repeatable:
+        lines.append('As described, this rig starts alike and has no noise, so its attempts repeat. See --vary.')
+    return '\n'.join(lines)

@@ -1,0 +1,62 @@
+"""How a policy fares when one thing about its rig is worse than the file says."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from cvrl_ros.agents.policy import Policy
+from cvrl_ros.experiments.evaluation import Evaluation, evaluate
+from cvrl_ros.rigs.joints import Joint
+from cvrl_ros.rigs.schema import MOST_DELAY_PERIODS, Rig, Variation
+
+MOST_EPISODES = 100
+
+
+def robustness(
+    policy: Policy, rig: Rig, episodes: int, *, max_steps: int | None, seed: int
+) -> Iterator[tuple[str, str, Evaluation]]:
+    """Yields the kind of trouble, its size, and the result."""
+    for kind, size, worse in _worse_rigs(rig.model_copy(update={'variation': Variation()})):
+        (result,) = evaluate([policy], worse, min(episodes, MOST_EPISODES), max_steps=max_steps, seed=seed, varied=True)
+        yield kind, size, result
+
+
+def _worse_rigs(rig: Rig) -> Iterator[tuple[str, str, Rig]]:
+    def varied(**ranges: float) -> Rig:
+        return rig.model_copy(update={'variation': Variation(**ranges)})
+
+    for share in (0.05, 0.2):
+        yield 'model error', f'±{share:.0%}', varied(dynamics=share)
+    if any(joint.coulomb_friction or joint.viscous_friction for joint in rig.joint_list):
+        yield 'friction', '±50%', varied(friction=0.5)
+    yield 'friction', '+5% of full effort', _with_more_friction(rig, 0.05 * rig.max_effort)
+    for extra in (0.01, 0.03):
+        timing = rig.timing.model_copy(update={'delay': rig.delay + extra})
+        if timing.delay <= MOST_DELAY_PERIODS * rig.period:
+            yield 'delay', f'+{1000 * extra:g} ms', rig.model_copy(update={'timing': timing})
+    for noise in (0.001, 0.01):
+        encoders = [
+            each.encoder.model_copy(update={'noise': math.hypot(each.encoder.noise, noise)}) for each in rig.joint_list
+        ]
+        yield 'sensor noise', f'σ {noise:g}', _with_joints(rig, [{'encoder': encoder} for encoder in encoders])
+    for share in (0.05, 0.2):
+        yield 'torque noise', f'σ {share:.0%} of full effort', varied(effort_noise=share)
+    for share in (0.25, 1.0):
+        yield 'pushes', f'up to {share:.0%} of full effort', varied(pushes=share)
+
+
+def _with_more_friction(rig: Rig, extra: float) -> Rig:
+    changes: list[dict[str, Any]] = [{} for _ in rig.joint_list]
+    changes[rig.driven_joint] = {'coulomb_friction': rig.joint_list[rig.driven_joint].coulomb_friction + extra}
+    rough = _with_joints(rig, changes)
+    step = rig.timing.integration_step
+    step /= max(1, math.ceil(step / min(rough.longest_steps())))
+    return rough.model_copy(update={'timing': rig.timing.model_copy(update={'integration_step': step})})
+
+
+def _with_joints(rig: Rig, changes: list[dict[str, Any]]) -> Rig:
+    joints: dict[str, Joint] = {
+        name: joint.model_copy(update=change)
+        for name, joint, change in zip(rig.joint_names, rig.joint_list, changes, strict=True)
+    }
+    return rig.model_copy(update={'joints': rig.joints.model_copy(update=joints)})
