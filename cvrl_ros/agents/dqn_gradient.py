@@ -1,5 +1,6 @@
 """The readout's gradient by hand, for the CPU. Only the action taken has an error, so most of it is zero."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,18 @@ def backpropagate(
         if len(mirrors):
             _add_half(layers, gradient, spare, mirrors[action], np.float32(-1), slopes[sample], own)
     return total / len(actions)
+
+
+@kernel
+def adam_step(weights: Any, gradient: Any, momentum: Any, variance: Any, rate: float, updates: int) -> None:
+    """torch.optim.Adam with its defaults. Calling that costs a quarter of a small update."""
+    step, unbias = np.float32(rate / (1 - 0.9**updates)), np.float32(1 / (1 - 0.999**updates))
+    for i in range(len(weights)):
+        momentum[i] += np.float32(0.1) * (gradient[i] - momentum[i])
+        variance[i] += np.float32(0.001) * (gradient[i] * gradient[i] - variance[i])
+        # An idle unit's momentum would decay to a subnormal number, which is slow to divide.
+        momentum[i] = momentum[i] if abs(momentum[i]) > np.float32(1e-20) else ZERO
+        weights[i] -= step * momentum[i] / (math.sqrt(variance[i] * unbias + np.float32(1e-30)) + np.float32(1e-8))
 
 
 @inlined

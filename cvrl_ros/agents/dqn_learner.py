@@ -17,6 +17,12 @@ def _draw_rows(stream: Any, filled: int, rows: Any) -> None:
         rows[index] = int(uniform(stream, 0) * filled)
 
 
+@kernel
+def _set_targets(rows: Any, rewards: Any, discounts: Any, values: Any, choosing: Any, targets: Any, known: Any) -> None:
+    for index, row in enumerate(rows):
+        targets[row], known[row] = rewards[row] + discounts[row] * values[index, choosing[index].argmax()], True
+
+
 class Learner:
     def __init__(self, network: Network, settings: DqnSettings, weights: Any) -> None:
         self._settings, size = settings, settings.replay_size
@@ -40,7 +46,7 @@ class Learner:
         self.steps = self.updates = 0
         self._readout.state[:] = 0
         self._readout.state[[ONLINE, AVERAGE, TARGET]] = weights
-        self._readout.upload(0)
+        self._readout.upload()
 
     def remember(self, state: Any, action: int, reward: float, discount: float, next_state: Any) -> None:
         row = self.steps % self._settings.replay_size
@@ -58,12 +64,11 @@ class Learner:
         stale = rows if settings.double else rows[~known[rows]]
         if len(stale):
             values = readout.values(TARGET, next_states, stale)
-            choices = (readout.values(ONLINE, next_states, stale) if settings.double else values).argmax(axis=1)
-            targets[stale] = rewards[stale] + discounts[stale] * values[np.arange(len(stale)), choices]
-            known[stale] = True
+            choosing = readout.values(ONLINE, next_states, stale) if settings.double else values
+            _set_targets(stale, rewards, discounts, values, choosing, targets, known)
         error, gradient = readout.differentiate(states, rows, actions[rows], targets[rows])
-        readout.descend(gradient, rate)
         self.updates += 1
+        readout.descend(gradient, rate, self.updates)
         return error
 
     def copy_target(self) -> None:
@@ -78,4 +83,4 @@ class Learner:
     def resume(self, steps: int, updates: int) -> None:
         """Call once `arrays` have been filled."""
         self.steps, self.updates = steps, updates
-        self._readout.upload(updates)
+        self._readout.upload()

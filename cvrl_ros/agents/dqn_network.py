@@ -78,7 +78,7 @@ def draw_network(rig: Rig, settings: DqnSettings, seed: int) -> tuple[Network, A
     reservoirs = draw_reservoirs(settings, inputs, random)
     features = reservoirs.biases.size + inputs * settings.feed_readout
     mirrors = np.abs(efforts + efforts[:, None]).argmin(axis=1)[: len(efforts) * settings.symmetric]
-    scales = np.array(input_scales(rig))
+    scales = np.array(input_scales(rig)) / settings.input_gain
     network = Network(reservoirs, scales, sines, efforts, rig.max_effort, mirrors, features, hidden)
     sizes = (features, hidden), (hidden, len(efforts))
     weights = [random.uniform(-1, 1, (fan_in + 1) * units) / math.sqrt(fan_in) for fan_in, units in sizes]

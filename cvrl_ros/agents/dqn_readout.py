@@ -27,15 +27,13 @@ class Readout:
         self._device = self._host.to(settings.device)
         self._rows = self._device.unbind()
         self._gradient = torch.zeros(size, device=settings.device)
-        self._updates = torch.zeros((), device=settings.device)
 
-    def upload(self, updates: int) -> None:
+    def upload(self) -> None:
         self._device.copy_(self._host)
-        self._updates.fill_(updates)
 
     def copy_target(self) -> None:
         self._rows[TARGET].copy_(self._rows[ONLINE])
-        self._host.copy_(self._device)
+        self._download()
 
     def values(self, weights: int, table: Any, rows: Any) -> Any:
         return self._forward(self._rows[weights], table[rows]).cpu().numpy()
@@ -48,18 +46,25 @@ class Readout:
         (gradient,) = torch.autograd.grad(functional.huber_loss(values, wanted), weights)
         return functional.l1_loss(values, wanted).item(), gradient
 
-    def descend(self, gradient: torch.Tensor, rate: float) -> None:
-        online, average, _, momentum, variance = self._rows
+    def descend(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
+        """Take the optimiser's step of that number, counting from 1."""
         if self._settings.optimiser == 'sgd':
-            online.add_(gradient, alpha=-rate)
+            self._rows[ONLINE].add_(gradient, alpha=-rate)
         else:
-            # The functional form spares the optimiser class's overhead, which is half of a small update.
-            adam(
-                [online], [gradient], [momentum], [variance], [], [self._updates], fused=True, amsgrad=False,
-                beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
-            )  # fmt: skip
-        average.lerp_(online, self._settings.averaging)
-        self._host.copy_(self._device)
+            self._adam(gradient, rate, updates)
+        self._rows[AVERAGE].lerp_(self._rows[ONLINE], self._settings.averaging)
+        self._download()
+
+    def _adam(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
+        online, _, _, momentum, variance = self._rows
+        adam(
+            [online], [gradient], [momentum], [variance], [], [torch.tensor(updates - 1.0)], amsgrad=False,
+            beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
+        )  # fmt: skip
+
+    def _download(self) -> None:
+        if self._device is not self._host:
+            self._host.copy_(self._device)
 
     def _forward(self, weights: torch.Tensor, states: Any) -> torch.Tensor:
         layers, mirrors = self._network.layers(weights), self._network.mirrors
@@ -112,6 +117,10 @@ class CpuReadout(Readout):
         else:
             torch.mm(self._passed, self._states, out=self._hidden_gradient)
         return error, self._gradient
+
+    def _adam(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
+        state = self.state
+        dqn_gradient.adam_step(state[ONLINE], gradient.numpy(), state[_MOMENTUM], state[_VARIANCE], rate, updates)
 
     def _project(self, weights: int, table: Any, rows: Any) -> None:
         count, states, projections = len(rows), self._states, self._projections

@@ -26,6 +26,8 @@ class DqnSettings(AgentSettings):
     """In each reservoir."""
     connectivity: Annotated[float, Field(gt=0, le=1)]
     spectral_radius: Weight
+    input_gain: Annotated[float, Field(ge=0.01, le=100)]
+    """Multiplies the readings, once the rig's own scales have divided them."""
     input_range: Annotated[float, Field(gt=0, le=100)]
     bias_range: Weight
     feed_effort: bool
@@ -42,12 +44,16 @@ class DqnSettings(AgentSettings):
     failure_penalty: Weight
     work_reward: Weight
     """For each joule of the motor's work."""
+    offset_penalty: Weight
+    """For each step, times the sum of the squared positions in the rig's own scales."""
     gamma: Annotated[float, Field(ge=0, lt=1)]
     double: bool
 
     epsilon_end: Annotated[float, Field(gt=0, le=1)]
     epsilon_episodes: Count
     """ε falls geometrically from 1 over this many."""
+    explore_within: Annotated[int, Field(ge=1)] | None
+    """A random effort lies within this many levels of the best one. With none, it is any."""
     replay_size: Count
     batch_size: Annotated[int, Field(ge=1, le=4096)]
     target_every: Count
@@ -99,28 +105,35 @@ class DqnSettings(AgentSettings):
 
 
 _PAPER = {
-    'episodes': 5000, 'time_constants': (1, 5), 'neurons': 100, 'connectivity': 0.1, 'spectral_radius': 0.97,
-    'input_range': 3, 'bias_range': 0.2, 'feed_effort': False, 'feed_readout': False,
+    'episodes': 5000, 'time_constants': (1, 3), 'neurons': 100, 'connectivity': 0.1, 'spectral_radius': 0.97,
+    'input_gain': 1, 'input_range': 3, 'bias_range': 0.2, 'feed_effort': False, 'feed_readout': False,
     'hidden_units': 200, 'symmetric': False,
-    'task_reward': 1, 'failure_penalty': 0, 'work_reward': 0, 'gamma': 0.98, 'double': False,
-    'epsilon_end': 0.05, 'epsilon_episodes': 1800, 'replay_size': 30_000, 'batch_size': 500,
-    'target_every': 10, 'target_unit': 'episodes',
+    'task_reward': 1, 'failure_penalty': 0, 'work_reward': 0, 'offset_penalty': 0, 'gamma': 0.98, 'double': False,
+    'epsilon_end': 0.05, 'epsilon_episodes': 1800, 'explore_within': None,
+    'replay_size': 30_000, 'batch_size': 500, 'target_every': 10, 'target_unit': 'episodes',
     'optimiser': 'sgd', 'learning_rate': 0.01, 'final_rate_share': 0.1, 'rate_episodes': 5000, 'averaging': 1,
     'validation_episodes': 0, 'validation_steps': 200, 'validate_every': 1000, 'stop_score': None, 'stop_after': 0,
 }  # fmt: skip
 _TUNED = _PAPER | {
-    'episodes': 1200, 'time_constants': (1, 3), 'neurons': 45, 'input_range': 1, 'bias_range': 0,
-    'feed_effort': True, 'feed_readout': True, 'hidden_units': 64,
-    'task_reward': 0, 'failure_penalty': 1, 'gamma': 0.995,
-    'epsilon_end': 0.2, 'epsilon_episodes': 100, 'replay_size': 100_000, 'batch_size': 64,
-    'target_every': 100, 'target_unit': 'updates',
-    'optimiser': 'adam', 'learning_rate': 5e-4, 'final_rate_share': 1, 'averaging': 0.002,
-    'validation_episodes': 200, 'stop_after': 20_000,
+    'bias_range': 0, 'feed_readout': True, 'hidden_units': 64, 'failure_penalty': 1,
+    'replay_size': 100_000, 'batch_size': 64, 'target_unit': 'updates', 'optimiser': 'adam', 'validation_episodes': 200,
 }  # fmt: skip
-_SLOW_CART = {'gamma': 0.95, 'spectral_radius': 0.5, 'input_range': 0.3, 'epsilon_episodes': 1000, 'episodes': 3000}
+_CART = {
+    'episodes': 900, 'neurons': 24, 'input_gain': 3, 'input_range': 0.4,
+    'task_reward': 0, 'offset_penalty': 0.01, 'gamma': 0.99, 'epsilon_end': 0.2, 'epsilon_episodes': 100,
+    'target_every': 50, 'learning_rate': 1e-3, 'final_rate_share': 0.3, 'rate_episodes': 500, 'averaging': 0.003,
+    'validate_every': 2000, 'stop_after': 10_000,
+}  # fmt: skip
+_CART_FROM_POSITIONS = {'neurons': 32, 'input_gain': 5, 'input_range': 0.5}
+_SLOW_CART = {
+    'episodes': 4000, 'spectral_radius': 0.5, 'input_gain': 8, 'input_range': 0.1,
+    'offset_penalty': 0.04, 'gamma': 0.9, 'double': True, 'epsilon_episodes': 400, 'explore_within': 1,
+    'target_every': 30, 'learning_rate': 2e-3, 'final_rate_share': 0.25, 'rate_episodes': 2000,
+}  # fmt: skip
 _ACROBOT = {
-    'episodes': 300, 'gamma': 0.9, 'task_reward': 0.05, 'work_reward': 0.5, 'epsilon_episodes': 10,
-    'epsilon_end': 0.1, 'validate_every': 200, 'stop_score': 60,
+    'episodes': 300, 'neurons': 45, 'input_range': 1, 'task_reward': 0.05, 'gamma': 0.9,
+    'epsilon_end': 0.1, 'epsilon_episodes': 10, 'target_every': 100,
+    'learning_rate': 5e-4, 'final_rate_share': 1, 'averaging': 0.002, 'validate_every': 200,
 }  # fmt: skip
 
 
@@ -132,19 +145,25 @@ def fall_rates(rig: CartPoleRig) -> list[float]:
     ]
 
 
+def _cart_changes(rig: CartPoleRig) -> dict[str, Any]:
+    slow = rig.period * max(fall_rates(rig)) > 0.3  # a lean grows by a third or more between two commands
+    steps = min(rig.goal.max_steps, 500)
+    share = 0.97 if rig.senses_velocities and not slow else 0.94
+    changes = _CART | ({} if rig.senses_velocities else _CART_FROM_POSITIONS) | (_SLOW_CART if slow else {})
+    return changes | {'validation_steps': steps, 'stop_score': round(share * steps)}
+
+
 def dqn_presets(rig: Rig) -> dict[str, dict[str, Any]]:
-    tuned = _TUNED | {'symmetric': set(rig.efforts) == {-effort for effort in rig.efforts}}
+    tuned = _TUNED | {
+        'symmetric': set(rig.efforts) == {-effort for effort in rig.efforts},
+        # The last effort tells how the speeds have changed, and what is still on its way to the motor.
+        'feed_effort': not rig.senses_velocities or rig.delay > 0,
+    }
     if isinstance(rig, CartPoleRig):
-        steps = min(rig.goal.max_steps, 500)
-        tuned |= {'validation_steps': steps, 'stop_score': 0.97 * steps}
-        if rig.period * max(fall_rates(rig)) > 0.3:
-            tuned |= _SLOW_CART
+        tuned |= _cart_changes(rig)
     else:
-        tuned |= _ACROBOT
-    if (
-        not rig.start_spread
-        and not any(joint.encoder.noise for joint in rig.joint_list)
-        and not any(spread for _, spread in rig.variation)
-    ):
-        tuned['validation_episodes'] = 1
+        tuned |= _ACROBOT | {'work_reward': min(0.5 / rig.max_effort, 100)}
+    noises = (joint.encoder.noise for joint in rig.joint_list)
+    if not any((rig.start_spread, *noises, *rig.variation.model_dump().values())):
+        tuned['validation_episodes'] = 1  # all would be alike
     return {'tuned': tuned, 'paper': dict(_PAPER)}

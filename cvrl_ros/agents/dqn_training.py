@@ -1,5 +1,6 @@
 """What a learning agent does when: exploration, rewards, updates, target copies and the choice of its policy."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from cvrl_ros.agents.base import Arrays
 from cvrl_ros.agents.dqn_arrays import fill
 from cvrl_ros.agents.dqn_learner import Learner
-from cvrl_ros.agents.dqn_network import Network
+from cvrl_ros.agents.dqn_network import Network, input_scales
 from cvrl_ros.agents.dqn_settings import DqnSettings
 from cvrl_ros.agents.dqn_validation import Validation
 from cvrl_ros.errors import JobFailed
@@ -24,6 +25,9 @@ class Training:
     def __init__(self, rig: Rig, settings: DqnSettings, seed: int, network: Network, policy: Any) -> None:
         """`policy` holds the starting weights. From then on it is kept at the best, or the last good, ones."""
         self._settings, self._seed, self._policy, self._actions = settings, seed, policy, len(rig.efforts)
+        self._rig, self._scales = rig, input_scales(rig)[: len(rig.joint_names)]
+        levels, reach = np.argsort(rig.efforts).argsort(), settings.explore_within or self._actions
+        self._choices = [np.flatnonzero(abs(levels - level) <= reach).tolist() for level in levels]
         self._learner = Learner(network, settings, policy)
         self._validation = Validation(rig, settings, seed, network, policy)
         self._last_good = policy.copy()
@@ -31,22 +35,28 @@ class Training:
         self._stream, self._update_due, self._diverged = np.zeros(1, np.uint64), False, False
         uniform(self._stream, 0)  # compiles before the clock runs
 
-    def begin(self, episode: int, experience: int) -> None:
-        settings = self._settings
+    def begin(self, reading: Sequence[float], episode: int, experience: int) -> None:
+        settings, self._position = self._settings, reading[self._rig.driven_joint]
         self._stream[0] = stream_for(self._seed, Purpose.EXPLORATION.value, episode)
         self._epsilon = settings.epsilon_end ** min(experience / settings.epsilon_episodes, 1)
         decline = (1 - settings.final_rate_share) * min(experience / settings.rate_episodes, 1)
         self._rate = settings.learning_rate * (1 - decline)
 
     def explore(self, best: int) -> int:
-        draw = uniform(self._stream, 0)
-        return int(draw / self._epsilon * self._actions) if draw < self._epsilon else best
+        draw, choices = uniform(self._stream, 0), self._choices[best]
+        return choices[int(draw / self._epsilon * len(choices))] if draw < self._epsilon else best
 
-    def remember(self, state: Any, action: int, reward: float, work: float, ending: Ending, next_state: Any) -> None:
-        settings = self._settings
-        reward = settings.task_reward * reward + settings.work_reward * work
+    def remember(
+        self, state: Any, action: int, reading: Sequence[float], reward: float, ending: Ending, next_state: Any
+    ) -> None:
+        settings, driven = self._settings, self._rig.driven_joint
+        reward *= settings.task_reward
         if ending in (Ending.FELL, Ending.LIMIT):
             reward -= settings.failure_penalty
+        if ending != Ending.LIMIT:
+            reward += settings.work_reward * self._rig.efforts[action] * (reading[driven] - self._position)
+            reward -= settings.offset_penalty * sum((reading[j] / scale) ** 2 for j, scale in enumerate(self._scales))
+            self._position = reading[driven]
         self._learner.remember(state, action, reward, 0.0 if ending in TERMINAL else settings.gamma, next_state)
         self._update_due = self._learner.steps >= settings.batch_size
 

@@ -41,7 +41,7 @@ class ReservoirDqnAgent(Agent):
     def begin(self, reading: Sequence[float], episode: int) -> None:
         self._episode, self._ended = episode, False
         if self._training:
-            self._training.begin(episode, int(self._experience))
+            self._training.begin(reading, episode, int(self._experience))
         self._perceive(reading, -1)
 
     def act(self) -> float:
@@ -49,12 +49,11 @@ class ReservoirDqnAgent(Agent):
         return self.rig.efforts[self._action]
 
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
-        state, position = self._state.copy(), self._position
+        state = self._state.copy()
         if ending != Ending.LIMIT:
             self._perceive(reading, self._action)
         if self._training:
-            work = self.rig.efforts[self._action] * (self._position - position)
-            self._training.remember(state, self._action, reward, work, ending, self._state)
+            self._training.remember(state, self._action, reading, reward, ending, self._state)
             self._ended = ending != Ending.NONE
 
     def reflect(self) -> None:
@@ -73,6 +72,10 @@ class ReservoirDqnAgent(Agent):
     @property
     def satisfied(self) -> bool:
         return self._finished
+
+    def impose(self, effort: float) -> None:
+        """Carry on as if the latest choice had been this one of the rig's efforts."""
+        self._action = self.rig.efforts.index(effort)
 
     def activity(self) -> list[NDArray[np.float32]]:
         """Each reservoir's outputs after the latest reading."""
@@ -113,4 +116,3 @@ class ReservoirDqnAgent(Agent):
     def _perceive(self, reading: Sequence[float], last_action: int) -> None:
         layers = self._training.layers if self._training else self._layers
         self._best = perceive(self._network, layers, self._activity, np.array(reading, np.float64), last_action)
-        self._position = reading[self.rig.driven_joint]

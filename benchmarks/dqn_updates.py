@@ -1,0 +1,62 @@
+"""Updates a second on the paper's network and batch, beside Stable-Baselines3's DQN, on one core."""
+
+import statistics
+import time
+from itertools import islice
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.logger import Logger
+
+from cvrl_ros import load_rig
+from cvrl_ros.agents.catalogue import choose_settings, make_agent
+from cvrl_ros.experiments.playing import play_alone
+from cvrl_ros.rigs.purposes import Purpose
+from cvrl_ros.rigs.simulation import Simulation
+
+ROUNDS, PEER_UPDATES = 9, 150
+
+
+def peer_with_replay(settings: Any, arrays: Any) -> Any:
+    """The same network, optimiser and replay content."""
+    env: Any = gymnasium.Env()
+    env.observation_space = gymnasium.spaces.Box(-1, 1, arrays['replay_states'].shape[1:])
+    env.action_space = gymnasium.spaces.Discrete(2)
+    network = {'net_arch': [settings.hidden_units], 'optimizer_class': torch.optim.SGD}
+    peer = DQN('MlpPolicy', env, 0.001, settings.replay_size, gamma=settings.gamma, policy_kwargs=network, device='cpu')
+    peer.set_logger(Logger(None, []))
+    columns = (arrays[f'replay_{name}'] for name in ('states', 'next_states', 'actions', 'rewards', 'discounts'))
+    for state, next_state, action, reward, discount in zip(*columns, strict=True):
+        peer.replay_buffer.add(state, next_state, np.array(action), reward, discount == 0, [{}])
+    return peer
+
+
+def main() -> None:
+    rig = load_rig('cartpole')
+    settings: Any = choose_settings('reservoir_dqn', rig, 'paper', {})
+    agent = make_agent('reservoir_dqn', rig, settings, 0, learning=True)
+    episodes = play_alone(Simulation(rig, Purpose.TRAINING), agent, range(settings.episodes))
+    steps = 0
+    while steps < settings.replay_size:
+        steps += next(episodes).steps
+    peer, ours, theirs = peer_with_replay(settings, agent.checkpoint_arrays()), [], []
+    # The two take turns, so that a busy machine slows both alike. A round spans one target copy.
+    for _ in range(ROUNDS):
+        started = time.process_time()
+        steps = sum(episode.steps for episode in islice(episodes, settings.target_every))
+        between = time.process_time()
+        peer.train(PEER_UPDATES, settings.batch_size)
+        ours.append(steps / (between - started))
+        theirs.append(PEER_UPDATES / (time.process_time() - between))
+    print(
+        f'200→200→2, batches of 500: {statistics.median(ours):.0f} updates/s, acting and physics included; '
+        f'Stable-Baselines3 {statistics.median(theirs):.0f}, updates alone; '
+        f'{statistics.median(np.divide(ours, theirs)):.1f}x'
+    )
+
+
+if __name__ == '__main__':
+    main()
