@@ -63,7 +63,7 @@ def warnings_about(fit: Fit, log: Log, template: AcrobotRig) -> list[str]:
     terms, peak, found = fit.terms, np.abs(log.torques).max(), []
     if fit.leeway > _DOUBTFUL_LEEWAY:
         found.append(f'The log pins the model only loosely, to within {fit.leeway:.0%}. {_RICHER}')
-    if fit.outlier_share > 0.02:
+    if fit.outlier_share > 0.05:
         found.append(
             f'{fit.outlier_share:.0%} of the motion, from {fit.outliers.min():.1f} s to {fit.outliers.max():.1f} s, '
             'is far from the model and counted little. A knock, a glitch or a motor that is off would do that.'
