@@ -16,7 +16,6 @@ class SimulatedPlant(Plant):
         self._simulation = simulation.Simulation(rig, purpose)
         self._arrays = self._simulation.models, self._simulation.blocks
         self._reading = self._simulation.readings[0]
-        self._applied = self._simulation.blocks['effort'][0, rig.driven_joint]
         self._seed, self._realtime, self._joints = seed, realtime, len(rig.joint_names)
         self._period_ns = round(rig.period * 1e9)
         self._frames = self._phase = 0
@@ -32,7 +31,8 @@ class SimulatedPlant(Plant):
         self._frames, self._phase = self._frames + 1, self._phase + 1
         reading, joints = self._reading.tolist(), self._joints
         time_ns = self._epoch_ns + self._frames * self._period_ns // self.frames_per_period
-        effort = 0.0 if self._held else self._applied.item(0)
+        # Before the delay, as a driver knows it, so that identification can find the delay in either's log.
+        effort = 0.0 if self._held else self._effort
         return Frame(time_ns, reading[:joints], reading[joints : 2 * joints], effort)
 
     def seconds_until_frame(self) -> float:

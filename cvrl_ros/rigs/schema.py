@@ -160,6 +160,6 @@ class Rig(Schema):
         for name, longest in zip(self.joint_names, self.longest_steps(), strict=True):
             if self.timing.integration_step > longest:
                 raise ValueError(
-                    f'timing.integration_step: too long for the friction of `{name}`; use {0.95 * longest:.2g} s or less'
+                    f'timing.integration_step: too long for the friction of `{name}`; use {0.95 * longest:.2g} or less'
                 )
         return self
