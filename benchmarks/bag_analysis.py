@@ -1,6 +1,6 @@
 """`cvrl analyze` on long bags at 100 Hz, beside `rosbags` merely decoding them. Whole processes, by CPU time.
 
-python -m benchmarks.bag_analysis [--hours 1 10]
+python -m benchmarks.bag_analysis [--ten-hours]
 """
 
 import argparse
@@ -20,22 +20,21 @@ with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
     for connection, _, data in reader.messages():
         reader.deserialize(data, connection.msgtype)
 """
-_RECORD = 'import sys; from benchmarks.bag_analysis import record; record(sys.argv[1], float(sys.argv[2]))'
-_BAGS = {'run': 'a whole Q̇ run', 'joints': 'its joint_states alone'}
+_RECORD = 'import sys; from benchmarks.bag_analysis import record; record(*sys.argv[1:])'
 
 
-def record(folder: str, hours: float) -> None:
-    """The bench rig learning, as the recorder would hear it in real time."""
+def record(hours: str, run_bag: str, joints_bag: str = '') -> None:
+    """Q̇ learning on the bench rig, as the recorder would hear it in real time."""
     sys.path.append(str(Path(__file__).parents[1] / 'test'))
     from analysis.sample_runs import SampleRun
 
     with ExitStack() as stack:
-        run, joints = (stack.enter_context(BagWriter(Path(folder, name))) for name in _BAGS)
-        topics, start = set(), 0
+        writers = [stack.enter_context(BagWriter(bag)) for bag in (run_bag, joints_bag) if bag]
+        topics, end = set(), 0
         for topic, type_name, time, data in SampleRun(rig='acrobot_bench', episodes=10**6, realtime=True):
-            if time - (start := start or time) > hours * 3600e9:
+            if time > (end := end or time + int(hours) * 3600 * 10**9):
                 return
-            for writer in (run, joints) if topic == '/joint_states' else (run,):
+            for writer in writers if topic == '/joint_states' else writers[:1]:
                 if topic not in topics:
                     writer.add_topic(topic, type_name)
                 writer.write(topic, time, data)
@@ -52,22 +51,27 @@ def _cost(*arguments: object) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
+def _analyse(bag: Path) -> tuple[float, str]:
+    out = bag.with_suffix('.analysis')
+    seconds, memory = _cost('-m', 'cvrl_ros', 'analyze', bag, '--out', out)
+    return seconds, f'{seconds:.1f} s, {memory:.0f} MB, report {(out / "report.html").stat().st_size / 1e6:.2f} MB'
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--hours', type=float, nargs='+', default=[1.0])
-    for hours in parser.parse_args().hours:
-        with tempfile.TemporaryDirectory() as folder:
-            # A child starts with its parent's peak memory, so this process stays small.
-            _cost('-c', _RECORD, folder, hours)
-            for name, what in _BAGS.items():
-                bag, out = Path(folder, name), Path(folder, f'{name}-analysis')
-                peer, _ = _cost('-c', _DECODE, bag)
-                seconds, memory = _cost('-m', 'cvrl_ros', 'analyze', bag, '--out', out)
-                print(
-                    f'{hours:g} h, {what}: cvrl analyze {seconds:.1f} s, rosbags {peer:.1f} s ({seconds / peer:.2f}×); '
-                    f'{memory:.0f} MB; report {(out / "report.html").stat().st_size / 1e6:.2f} MB',
-                    flush=True,
-                )
+    parser.add_argument('--ten-hours', action='store_true', help='also a ten-hour bag: five minutes and 1 GB of TMPDIR')
+    ten_hours = parser.parse_args().ten_hours
+    with tempfile.TemporaryDirectory() as folder:
+        run, joints, long_run = (Path(folder, name) for name in ('run', 'joints', 'long_run'))
+        # A child starts with its parent's peak memory, so this process stays small.
+        _cost('-c', _RECORD, 1, run, joints)
+        for bag, what in ((joints, 'joint_states alone'), (run, 'a whole run')):
+            (peer, _), (hour, text) = _cost('-c', _DECODE, bag), _analyse(bag)
+            print(f'1 h, {what}: {text}; {hour / peer:.2f}× the {peer:.1f} s of rosbags', flush=True)
+        if ten_hours:
+            _cost('-c', _RECORD, 10, long_run)
+            seconds, text = _analyse(long_run)
+            print(f'10 h, a whole run: {text}; {seconds / hour:.1f}× the time of one hour')
 
 
 if __name__ == '__main__':

@@ -8,11 +8,13 @@ import json
 import os
 import random
 import signal
+import subprocess
 import sys
 import tempfile
 import time
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from mcap.reader import make_reader
 
@@ -20,12 +22,19 @@ sys.path.append(str(Path(__file__).parents[1] / 'test'))
 
 from analysis.sample_bags import write_mcap
 from analysis.sample_runs import label, with_altered_command
-from processes import CVRL, cvrl, started, wait_for
+from processes import CVRL, started, wait_for
 
 _LOCKSTEP = {'qdot': ['--rig=acrobot'], 'reservoir_dqn': ['--rig=cartpole', '--episodes=100']}
 _ON_BOARD = {'qdot': [], 'reservoir_dqn': ['--set=batch_size=16', '--set=epsilon_episodes=2']}
 # The board switches off after 100 ms without the driver. The agent is held for more than a period.
 _DRIVER_PAUSE_SECONDS, _AGENT_PAUSE_SECONDS = 0.04, 0.3
+
+
+def _summary(*arguments: object) -> Any:
+    result = subprocess.run([*CVRL, *map(str, arguments), '--json'], capture_output=True, text=True, check=False)
+    if not result.stdout:
+        raise SystemExit(result.stderr)
+    return json.loads(result.stdout)
 
 
 def _pause(process_id: int, seconds: float) -> None:
@@ -57,8 +66,8 @@ def _run_on_board(agent: str, folder: Path, seconds: float) -> None:
 
 def _check(folder: Path) -> str:
     bag = folder / 'run' / 'bag'
-    replayed = json.loads(cvrl('replay', bag, '--json').stdout)
-    analysed = json.loads(cvrl('analyze', bag, '--out', folder / 'analysis', '--json').stdout)
+    replayed = _summary('replay', bag)
+    analysed = _summary('analyze', bag, '--out', folder / 'analysis')
     with next(bag.glob('*.mcap')).open('rb') as file:
         records = make_reader(file).iter_messages()
         messages = [
@@ -67,7 +76,7 @@ def _check(folder: Path) -> str:
     places = [text for topic, text in map(label, messages) if topic.endswith('/command') and text]
     place = random.Random(0).choice([text for text in places if not text.endswith('/0')])
     altered = write_mcap(folder / 'altered.mcap', with_altered_command(messages, place))
-    found = json.loads(cvrl('replay', altered, '--json').stdout)['first_difference']
+    found = _summary('replay', altered)['first_difference']
     caught = f'caught at {found["episode"]}/{found["step"]}' if found else 'not caught'
     return (
         f'{replayed["confirmed"]:,} of {replayed["commands"]:,} commands confirmed in {analysed["episodes"]} episodes '
@@ -86,7 +95,7 @@ def main() -> None:
                 if mode == 'board':
                     _run_on_board(agent, Path(name), seconds)
                 else:
-                    cvrl('run', *_LOCKSTEP[agent], '--out', Path(name, 'run')).check_returncode()
+                    _summary('run', *_LOCKSTEP[agent], '--out', Path(name, 'run'))
                 result = _check(Path(name))
             print(f'{agent}, {mode}: {result}', flush=True)
 

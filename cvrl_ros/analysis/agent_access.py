@@ -4,18 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from cvrl_ros.agents.base import Agent
 from cvrl_ros.agents.table_agent import TableAgent
 
 
-def impose(agent: Agent, effort: float) -> None:
-    """Make it carry on as if its latest choice had been `effort`, which is what the rig really got."""
-    if effort not in agent.rig.efforts:
-        return
-    if isinstance(agent, TableAgent):
+def impose(agent: Any, effort: float) -> None:
+    """Make it carry on from the effort that the rig really got, if that is one of its choices."""
+    if effort in agent.rig.efforts:
         agent.impose(effort)
-    else:
-        vars(agent)['_action'] = agent.rig.efforts.index(effort)
 
 
 def reference(agent: Any) -> complex:

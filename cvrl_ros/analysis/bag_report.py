@@ -83,7 +83,7 @@ class BagReport:
 
     def _episode_sections(self) -> list[Section]:
         steps, outcomes = self._steps, self._recording.outcomes
-        if not steps or not (present := set(steps.episodes[steps.numbers > 0].tolist())):
+        if not steps or not (present := steps.played):
             return []
         roles = defaultdict[int, list[str]](list)
         if finished := [outcome for number, outcome in outcomes.items() if number in present]:

@@ -156,24 +156,23 @@ class Replay:
     def _excuse(self, command: Command, replayed: float | None) -> str:
         if replayed is None:
             return self._doubt or 'the replayed agent had finished' * self._runner.finished
-        if self._verdict.other_policy or self._plant_applied(replayed):
+        if self._verdict.other_policy or self._plant_applied(replayed, command.effort):
             return ''
         if not self._doubt and self._rounding.explains(command.effort, replayed):
             return 'rounding on another machine can decide between the two efforts'
         return self._doubt
 
-    def _plant_applied(self, replayed: float) -> bool:
+    def _plant_applied(self, replayed: float, recorded: float) -> bool:
         """Whether joint_states shows that this observation was answered with the replayed effort after all."""
         steps, row, rig = self._steps, self._row, self._steps.rig
-        states, lockstep = self._recording.joint_states('joint_states'), self._recording.run.mode == 'lockstep'
-        driven = rig.joint_names[rig.driven_joint]
-        if not states or driven not in states.effort or not steps.continued[row] or steps.limited[row + 1]:
+        lockstep = self._recording.run.mode == 'lockstep'
+        if not steps.continued[row] or steps.limited[row + 1]:
             return False
-        # An earlier command may still be acting, and in real time a late one leaves the motor off.
+        # A late command leaves the motor off, and a real motor may fall short of what it is asked for.
+        if not lockstep and 0 <= replayed * recorded < recorded * recorded:
+            return False
         landed = rig.delay + rig.variation.delay + (rig.timing.integration_step if lockstep else 2 * rig.period)
-        lingering = math.ceil(round(landed / rig.period, 6)) - 1
-        earlier = steps.efforts[max(row - lingering, 0) : row]
-        if np.isnan(earlier).any() or replayed in earlier or (lingering and replayed == 0):
+        still_acting = steps.efforts[max(row + 1 - math.ceil(round(landed / rig.period, 6)), 0) : row]
+        if np.isnan(still_acting).any() or replayed in still_acting:
             return False
-        applied = states.effort[driven][states.stamp == steps.stamps[row + 1]]
-        return bool((np.abs(applied - replayed) < _EFFORT_TOLERANCE * rig.max_effort).any())
+        return bool(abs(steps.applied[row + 1] - replayed) < _EFFORT_TOLERANCE * rig.max_effort)

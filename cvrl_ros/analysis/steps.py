@@ -1,5 +1,6 @@
 """A run's observations in the plant's order, each joined by its header to the commands that answer it."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,8 @@ class Steps:
     """One row for each observation. Repeats are dropped, and so is one that lacks a reading."""
 
     def __init__(self, recording: Recording, rig: Rig) -> None:
-        self.rig = rig
+        self.rig, self._recording = rig, recording
+        self._driven = rig.joint_names[rig.driven_joint]
         observations = recording.joint_states('observation') or _NOTHING
         readings = np.column_stack([_column(observations, *sensor.split('.')) for sensor in rig.sensors])
         rows = _in_order(
@@ -51,9 +53,22 @@ class Steps:
         return len(self.stamps)
 
     @property
+    def played(self) -> set[int]:
+        """The plant's episodes that got past step 0."""
+        return set(self.episodes[self.numbers > 0].tolist())
+
+    @cached_property
     def continued(self) -> np.ndarray:
         """Whether each row is followed by the next step of its episode."""
         return np.append((np.diff(self.episodes) == 0) & (np.diff(self.numbers) == 1), False)[: len(self)]
+
+    @cached_property
+    def applied(self) -> np.ndarray:
+        """The effort that joint_states gives for the moment before each row, or NaN."""
+        states, applied = self._recording.joint_states('joint_states') or _NOTHING, np.full(len(self), np.nan)
+        _, rows, samples = np.intersect1d(self.stamps, states.stamp, return_indices=True)
+        applied[rows] = _column(states, self._driven, 'effort')[samples]
+        return applied
 
     def rows_of(self, plant_episode: int) -> np.ndarray:
         """From the last offer of its step 0 to the first report of a limit."""
@@ -63,8 +78,7 @@ class Steps:
 
     def _join(self, commands: JointStates, ends_at: int) -> None:
         order = _in_order(commands, commands.receive_time < ends_at)
-        driven = self.rig.joint_names[self.rig.driven_joint]
-        efforts = _column(commands, driven if driven in commands.effort else 'unnamed_0', 'effort')
+        efforts = _column(commands, self._driven if self._driven in commands.effort else 'unnamed_0', 'effort')
         row_of = {stamp: row for row, stamp in enumerate(self.stamps.tolist())}
         columns = (
             column[order].tolist() for column in (commands.stamp, commands.frame_id, efforts, commands.receive_time)

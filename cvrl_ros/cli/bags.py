@@ -61,8 +61,9 @@ def replay(
     recording = Recording(bag.expanduser(), topic)
     from cvrl_ros.analysis.replay import Replay, steps_to_replay
 
-    prepared = Replay(recording, steps_to_replay(recording, other), other)
-    with EpisodeProgress(len(recording.outcomes)) as progress:
+    steps = steps_to_replay(recording, other)
+    prepared = Replay(recording, steps, other)
+    with EpisodeProgress(len(recording.outcomes) or len(steps.played)) as progress:
         verdict = prepared.run(on_episode=progress.advance)
     _warn(recording.warnings)
     summary = {'bag': str(bag), **verdict.summary(), 'warnings': recording.warnings}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-_PIXELS_A_TICK = 36
+_PIXELS_A_TICK = 25
 _LARGEST = 1e100  # a damaged file can hold any number, and spans must not overflow
 
 
@@ -43,9 +43,9 @@ class Axis:
     def place(self, values: ArrayLike) -> np.ndarray:
         return self.start + (np.asarray(values) - self.low) * ((self.end - self.start) / (self.high - self.low))
 
-    def ticks(self, spacing: float = 1.0) -> list[tuple[float, str]]:
+    def ticks(self, spacing: float = 1.0, least_step: float = 0.0) -> list[tuple[float, str]]:
         """Round numbers, each with its pixel. `spacing` widens the gaps, for labels that stand side by side."""
-        least = self.units_a_pixel * _PIXELS_A_TICK * spacing * 0.7
+        least = max(self.units_a_pixel * _PIXELS_A_TICK * spacing, least_step)
         decade = 10.0 ** math.floor(math.log10(least))
         step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least)
         values = [index * step for index in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]

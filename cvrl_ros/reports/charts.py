@@ -49,6 +49,8 @@ class Chart:
     size: Literal['full', 'half', 'tall', 'square'] = 'half'
     """A square chart has one scale for both axes."""
     from_zero: bool = False
+    x_step: float = 0.0
+    """The least distance between ticks: 1 for things that are counted."""
 
     def layout(self) -> dict[str, Any]:
         width, height = _SIZES[self.size]
@@ -70,7 +72,8 @@ class Chart:
             for index, (series, (xs, ys)) in enumerate(zip(self.series, outlines, strict=True))
         ]
         levels = {name: round(float(y.place(level)), 1) for name, level in self.levels.items()}
-        return {'width': width, 'height': height, 'x': x, 'y': y, 'marks': marks, 'levels': levels}
+        axes = {'x': x, 'y': y, 'x_ticks': x.ticks(2, self.x_step), 'y_ticks': y.ticks()}
+        return {'width': width, 'height': height, 'marks': marks, 'levels': levels, **axes}
 
 
 def svg_path(x: np.ndarray, y: np.ndarray, *, joined: bool = True) -> str:

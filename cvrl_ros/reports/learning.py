@@ -28,7 +28,9 @@ def learning_section(episodes_by_seed: EpisodesBySeed) -> Section:
     if not runs:
         return Section('Learning', [])
     series = _one_seed(runs[0]) if len(runs) == 1 else _many_seeds(runs)
-    return Section('Learning', [Chart('Learning curve', 'episode', 'steps', series, size='full', from_zero=True)])
+    return Section(
+        'Learning', [Chart('Learning curve', 'episode', 'steps', series, size='full', from_zero=True, x_step=1)]
+    )
 
 
 def learning_findings(episodes_by_seed: EpisodesBySeed) -> list[Finding]:

@@ -189,3 +189,14 @@ def test_a_bag_that_cannot_be_replayed_says_why(played, replay):
     ):
         with pytest.raises(BadInput, match=why):
             replay(bag)
+
+
+def test_in_real_time_only_a_change_of_effort_outweighs_a_loss(replay):
+    messages = list(SampleRun(agent='pump', episodes=1, realtime=True))
+    efforts = [TYPES.deserialize_cdr(data, kind).effort[0] for topic, kind, _, data in messages if topic == '/command']
+    changed = np.diff(efforts, prepend=0) != 0
+    thinned = without(messages, ('/observation', '0/2'))
+    for step in range(20, 32):
+        result = replay(with_altered_command(thinned, f'0/{step}'))
+        assert result['verdict'] == ('differs' if changed[step] else 'cannot verify')
+    assert changed[20:32].any()
