@@ -90,10 +90,9 @@ class BagReport:
             roles[max(reversed(finished), key=_merit).plant_episode].append('best')
             roles[min(finished, key=_merit).plant_episode].append('worst')
         roles[max(present)].append('last')
-        if outcomes and (unfinished := len(present - outcomes.keys())):
-            self._findings.append(
-                Finding(f'{counted(unfinished, "episode")} did not come to an end in the bag.', 'warning')
-            )
+        if unfinished := len(present - outcomes.keys()):
+            text = f'The bag has no outcome for {counted(unfinished, "episode")}: broken off, or not recorded.'
+            self._findings.append(Finding(text, 'warning'))
         powers = (steps.efforts[:-1] * np.diff(steps.readings[:, steps.rig.driven_joint]))[steps.continued[:-1]]
         self._note_power(powers, 'steps')
         inner = self._look_inside(steps, list(roles))

@@ -14,7 +14,6 @@ _GAP_PERIODS = 1.5
 
 
 class Command(NamedTuple):
-    stamp: int
     place: Place
     effort: float
 
@@ -70,6 +69,12 @@ class Steps:
         applied[rows] = _column(states, self._driven, 'effort')[samples]
         return applied
 
+    def count_unanswered(self) -> int:
+        """Steps after an episode's last answer do not count: a real-time plant goes on until it hears of the end."""
+        answered = np.flatnonzero(self.answered & (self.numbers >= 0))
+        between = np.diff(answered) - 1
+        return int(between[np.diff(self.episodes[answered]) == 0].sum())
+
     def rows_of(self, plant_episode: int) -> np.ndarray:
         """From the last offer of its step 0 to the first report of a limit."""
         rows = np.flatnonzero(self.episodes == plant_episode)
@@ -93,10 +98,10 @@ class Steps:
                 if place and not self.answered[row]:
                     self.efforts[row], self.latencies[row] = effort, (receive_time - int(self.receive_times[row])) / 1e9
                 if place:
-                    self.commands.setdefault(row, []).append(Command(stamp, place, effort))
+                    self.commands.setdefault(row, []).append(Command(place, effort))
                 self.answered[row] = True
             elif place:
-                self.orphans.append(Command(stamp, place, effort))
+                self.orphans.append(Command(place, effort))
 
 
 _NOTHING = JointColumns().finish()

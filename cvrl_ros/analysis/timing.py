@@ -97,7 +97,7 @@ class Timing:
         time, period = (steps.stamps - self._start) / 1e9, steps.rig.period
         if gaps := np.count_nonzero(steps.follows_gap):
             self.findings.append(Finding(f'Observations are missing in {counted(gaps, "place")}.', 'warning'))
-        if unanswered := np.count_nonzero(steps.continued & ~steps.answered):
+        if unanswered := steps.count_unanswered():
             self.findings.append(Finding(f'The bag has no command for {counted(unanswered, "step")}.', 'warning'))
         regular = ~steps.follows_gap[1:]
         if not self._lockstep and regular.any():

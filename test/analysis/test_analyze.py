@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from analysis.sample_bags import joint_state, ramp, string, write_mcap, write_sqlite
-from analysis.sample_runs import SampleRun
+from analysis.sample_runs import SampleRun, without
 from cvrl_ros import load_rig
 from cvrl_ros.analysis.analyze import analyze
 from cvrl_ros.analysis.bag_format import JOINT_STATE, STRING
@@ -73,16 +73,17 @@ def test_late_commands_gaps_and_faults_are_told_in_words(analysed):
     messages = list(SampleRun(lambda frame: 3 * (20 < frame < 36), trip, agent='pump', episodes=1, realtime=True))
     start = messages[0][2]
     kept = [each for each in messages if each[0] != '/joint_states' or not 4.01e9 < each[2] - start < 4.99e9]
-    summary, page, _ = analysed(kept)
+    summary, page, _ = analysed(without(kept, ('/command', '0/20'), ('/command', '0/21')))
     assert (summary['late_commands'], summary['gaps'], summary['faults']) == (4, 1, ['the belt slipped'])
     assert (summary['median_latency_ms'], summary['worst_latency_ms']) == pytest.approx((2, 152))
     for words in (
         '4 commands were late',
         'lasts 1.000 s, from 4.000 s',
         'belt slipped',
-        '1 episode did not come to an end',
+        'no outcome for 1 episode',
     ):
         assert words in page.text
+    assert 'The bag has no command for 2 steps.' in summary['findings']
     assert 'Period jitter' in page.figures
 
 
