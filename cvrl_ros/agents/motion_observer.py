@@ -104,7 +104,7 @@ def _predict(kalman: Any, models: Any, blocks: Any, effort: float) -> None:
         for i in range(_MOVING):
             nudged = kalman.estimate[i] + kalman.nudges[i] * (lane == i + 1)
             (block.position if i < 2 else block.velocity)[i % 2, lane] = nudged / kalman.units[i]
-    advance_period(models, blocks, np.int64(_LANES), kalman.efforts)
+    advance_period(models, blocks, len(kalman.efforts), kalman.efforts)
     for i in range(_MOVING):
         kalman.estimate[i] = block.reading[0, i] * kalman.units[i]
         for j in range(_MOVING):
@@ -129,7 +129,7 @@ def track(observers: Observers, lane: int, mind: Any) -> None:
     if mind.steps:
         _predict(kalman, models, blocks, mind.effort)
     if mind.steps == 0 or not abs(kalman.estimate[2]) + abs(kalman.estimate[3]) < _LOST_SPEED:
-        unused = np.int64(0)  # nothing in the coarse rig is random
+        unused: Any = np.int64(0)  # nothing in the coarse rig is random
         for copy in range(_LANES):
             start_episode(models, blocks, copy, unused, unused, unused)
         for i in range(_STATES):

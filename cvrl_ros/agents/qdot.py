@@ -36,7 +36,7 @@ _NEGLIGIBLE_EXPONENT = -37.0
 _SQUARINGS = 8
 _EXPONENTIAL = tuple(2.0 ** (-_SQUARINGS * k) / math.factorial(k) for k in reversed(range(10)))
 
-Size = tuple[int, int]
+Size = tuple[Any, Any]
 
 
 def configure_rule(mind: Any, settings: QSettings) -> None:
@@ -47,7 +47,7 @@ def configure_rule(mind: Any, settings: QSettings) -> None:
 
 
 @inlined
-def _value(mind: Any, table: Any, size: Size, step: int, action: int) -> complex:
+def _value(mind: Any, table: Any, size: Size, step: int, action: Any) -> complex:
     total = complex(-0.0, -0.0)  # the one start that the compiler may leave out of a sum
     for tiling in range(size[0]):
         total += table[mind.rows[np.uint64((step & WRAP) * size[0] + tiling)], np.uint64(action)]
@@ -119,7 +119,8 @@ def choose(mind: Any, table: Any, size: Size, exploring: bool) -> int:
 
 @inlined
 def _best_value(mind: Any, table: Any, size: Size, step: int) -> complex:
-    best, highest = np.int64(0), -math.inf
+    best: Any = np.int64(0)
+    highest = -math.inf
     for action in range(size[1]):
         score = _in_context(_value(mind, table, size, step, action), mind.reference)
         best = max(best, action * (score > highest))  # a branch here could not be predicted
