@@ -129,8 +129,8 @@ def qdot_presets(rig: Rig) -> dict[str, dict[str, Any]]:
             'angle_edges': _PAPER_EDGES,
         },
         'memoryless': {
-            'episodes': 500, 'alpha': 0.007, 'gamma': 0.8, 'temperature': 50, 'beta_degrees': 10, 'trace': 0,
-            'angle_edges': _PAPER_EDGES, 'work_reward': 66, 'trial_steps': 300,
+            'episodes': 500, 'alpha': 0.007, 'gamma': 0.6, 'temperature': 25, 'beta_degrees': 10, 'trace': 0,
+            'angle_edges': _PAPER_EDGES, 'work_reward': 66, 'trial_steps': 300, 'context': 0.5,
         },
     }  # fmt: skip
 
