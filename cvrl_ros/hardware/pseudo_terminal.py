@@ -1,6 +1,7 @@
 """Serves a virtual board on a pseudo-terminal, in real time."""
 
 import os
+import re
 import select
 import time
 import tty
@@ -89,18 +90,17 @@ def _terminal_at(link: Path) -> Iterator[int]:
 
 @contextmanager
 def _open_log(path: Path, joints: Sequence[str]) -> Iterator[TextIO]:
-    header = ['time', *joints, 'effort']
     try:
         if path.is_file():
             with path.open(errors='replace') as old:
-                if old.readline(100).rstrip() not in ('', ','.join(header)):
+                if not re.fullmatch(r'(time,.*,effort\n)?', old.readline(100)):
                     raise BadInput(f'log: {path} holds something other than an earlier log. Choose another file.')
         path.parent.mkdir(parents=True, exist_ok=True)
         rows = path.open('w', buffering=1)
     except OSError as error:
         raise BadInput(f'log: {path}: cannot write: {error.strerror}. Choose another file.') from None
     try:
-        _write_row(rows, header)
+        _write_row(rows, ['time', *joints, 'effort'])
         yield rows
     finally:
         with suppress(OSError):  # A full disk has been reported already.

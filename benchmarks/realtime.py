@@ -1,0 +1,128 @@
+"""Observation-to-command latency and missed periods, in real time through the graph.
+
+python -m benchmarks.realtime [--seconds S] [--rigs R ...] [--plant board|simulator] [--learn]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cvrl_ros import load_rig
+
+_CVRL = [sys.executable, '-m', 'cvrl_ros']
+_START_SECONDS = 120.0
+
+
+@contextmanager
+def _running(*arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen([*_CVRL, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+class _Monitor:
+    """Times are DDS's own: from the plant's publishing an observation to a subscriber's receiving its command."""
+
+    def __init__(self, session: Any) -> None:
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+        from std_srvs.srv import Trigger
+
+        from cvrl_ros.nodes import topics
+        from cvrl_ros.nodes.messages import stamp_of, status_values
+
+        self.observed: dict[int, int] = {}
+        self.commanded: dict[int, int] = {}
+        self.status: dict[str, str] = {}
+
+        def on_observation(message: Any, info: dict[str, int]) -> None:
+            self.observed[stamp_of(message)] = info['source_timestamp']
+
+        def on_command(message: Any, info: dict[str, int]) -> None:
+            if message.header.frame_id:
+                self.commanded[stamp_of(message)] = info['received_timestamp']
+
+        def on_diagnostics(message: Any) -> None:
+            self.status.update(status_values(message, 'plant'))
+            if self.commanded and self.status.get('state') == 'disarmed':
+                arm.call_async(Trigger.Request())  # A cart waits for this before each episode.
+
+        # The session's own executor gives callbacks no times.
+        self._session, self._executor = session, SingleThreadedExecutor()
+        self.node = rclpy.create_node('_realtime_listener')
+        self._executor.add_node(self.node)
+        arm = self.node.create_client(Trigger, 'arm')
+        callbacks = (on_observation, on_command, on_diagnostics)
+        for topic, callback in zip((topics.OBSERVATION, topics.COMMAND, topics.DIAGNOSTICS), callbacks, strict=True):
+            self.node.create_subscription(topic.type, topic.name, callback, topic.qos)
+
+    def watch(self, run: subprocess.Popen[bytes], seconds: float) -> None:
+        deadline, started = time.monotonic() + _START_SECONDS, False
+        while time.monotonic() < deadline and run.poll() is None and self._session.running:
+            self._executor.spin_once(0.1)
+            if self.commanded and not started:
+                deadline, started = time.monotonic() + seconds, True
+        if time.monotonic() < deadline or not started:
+            raise SystemExit('the run ended early or never started')
+
+    def report(self, period: float) -> str:
+        answered = self.commanded.keys() & self.observed.keys()
+        latencies = [(self.commanded[stamp] - self.observed[stamp]) / 1e6 for stamp in answered]
+        median, high, worst = np.percentile(latencies, [50, 99, 100])
+        sent = np.diff([when for stamp, when in sorted(self.observed.items()) if stamp >= min(answered)]) / 1e9
+        return (
+            f'{len(latencies)} commands; latency median {median:.2f} ms, 99th percentile {high:.2f} ms, '
+            f'worst {worst:.2f} ms; {self.status["missed_periods"]} missed periods, '
+            f'{self.status["late_commands"]} late commands, '
+            f'{np.sum(sent > 1.5 * period)} of {len(sent)} observations over half a period late'
+        )
+
+
+def _measure(rig: str, plant: str, learn: bool, seconds: float) -> str:
+    from cvrl_ros.nodes.session import open_session
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        options: list[str | Path] = ['--rig', rig, '--episodes', '100000', '--out', folder / 'run']
+        if learn:
+            options += ['--learn']
+        else:
+            subprocess.run([*_CVRL, 'train', '--rig', rig, '--out', folder], check=True, capture_output=True)
+            options += ['--policy', folder / 'policy.npz']
+        if plant == 'board':
+            board = stack.enter_context(_running('board', '--rig', rig, '--link', folder / 'port'))
+            while board.poll() is None and not (folder / 'port').exists():
+                time.sleep(0.05)
+            options += ['--port', folder / 'port', '--zero', '--arm']
+        else:
+            options += ['--realtime']
+        monitor = _Monitor(stack.enter_context(open_session('_realtime_monitor')))
+        stack.callback(monitor.node.destroy_node)
+        monitor.watch(stack.enter_context(_running('run', *options)), seconds)
+        return monitor.report(load_rig(rig).period)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--seconds', type=float, default=20.0, help='for each rig')
+    parser.add_argument('--rigs', nargs='+', default=['acrobot_bench', 'cartpole'])
+    parser.add_argument('--plant', choices=['board', 'simulator'], default='board')
+    parser.add_argument('--learn', action='store_true', help='learn online, in place of running a trained policy')
+    options = parser.parse_args()
+    for rig in options.rigs:
+        result = _measure(rig, options.plant, options.learn, options.seconds)
+        print(f'{rig} at {1 / load_rig(rig).period:g} Hz, {options.plant}, {options.seconds:g} s: {result}', flush=True)
+
+
+if __name__ == '__main__':
+    main()
