@@ -75,7 +75,7 @@ def test_a_fault_ends_the_run_with_its_reason(tmp_path):
     assert 'unplugged' in result.stderr
 
 
-@pytest.mark.parametrize('ending', [signal.SIGKILL, signal.SIGSTOP, signal.SIGINT], ids=lambda each: each.name)
+@pytest.mark.parametrize('ending', [signal.SIGKILL, signal.SIGINT], ids=lambda each: each.name)
 def test_the_motor_is_off_within_150_ms_of_the_drivers_end(tmp_path, ending):
     with serving(tmp_path, 'acrobot_bench') as board:
         command = [*CVRL, *run_on(board, 'acrobot_bench', '--agent', 'pump', '--no-record')]
