@@ -23,8 +23,8 @@
 
   <!-- Ubuntu 24.04 lacks the other Python packages in setup.py, or has them too old: pip installs those. -->
   <exec_depend>python3-jinja2</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-venv</exec_depend>

@@ -1,47 +1,15 @@
 """`cvrl board`, the drivers and an agent as real processes, in real time."""
 
-import csv
 import json
 import os
 import signal
-from contextlib import contextmanager
 
 import pytest
 
 from hardware.trained import policy_file
-from processes import CVRL, NODE, cvrl, episode_rows, started, wait_for
+from nodes.boards import serving
+from processes import CVRL, NODE, cvrl, episode_rows, started
 from rig_builders import rig_file
-
-
-class Board:
-    def __init__(self, folder):
-        self.port, self._log = folder / 'port', folder / 'board.csv'
-
-    def rows(self):
-        """Without the last line, which may be half written."""
-        lines = self._log.read_text().split('\n')[:-1]
-        return [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(lines)]
-
-    def wait_for_torque(self):
-        since = len(self.rows())
-        wait_for(lambda: any(row['effort'] for row in self.rows()[since:]))
-
-    def seconds_until_off(self):
-        """On the board's own clock, which a busy computer does not stretch."""
-        since = len(self.rows())
-        wait_for(lambda: len(self.rows()) > since + 160)
-        return 0.005 * max((age for age, row in enumerate(self.rows()[since:]) if row['effort']), default=0)
-
-
-@contextmanager
-def serving(folder, rig, *options):
-    board = Board(folder)
-    command = [*CVRL, 'board', '--rig', rig, '--link', board.port, '--log', folder / 'board.csv', *options]
-    with started(command, folder / 'board.log') as process:
-        process.wait_for_output('Ctrl-C ends it')
-        yield board
-        process.press_ctrl_c()
-        assert (process.wait(), board.port.is_symlink()) == (0, False)
 
 
 def run_on(board, rig, *options):
@@ -75,7 +43,7 @@ def test_a_fault_ends_the_run_with_its_reason(tmp_path):
     assert 'unplugged' in result.stderr
 
 
-@pytest.mark.parametrize('ending', [signal.SIGKILL, signal.SIGINT], ids=lambda each: each.name)
+@pytest.mark.parametrize('ending', [signal.SIGKILL, signal.SIGSTOP, signal.SIGINT], ids=lambda each: each.name)
 def test_the_motor_is_off_within_150_ms_of_the_drivers_end(tmp_path, ending):
     with serving(tmp_path, 'acrobot_bench') as board:
         command = [*CVRL, *run_on(board, 'acrobot_bench', '--agent', 'pump', '--no-record')]
