@@ -1,15 +1,11 @@
-"""Runs each benchmark in a process of its own, so that none inherits another's threads or memory."""
+"""Runs each speed benchmark in a process of its own, so that none inherits another's threads or memory."""
 
-import pkgutil
 import subprocess
 import sys
-from pathlib import Path
 
-folder = Path(__file__).parent
 failed = []
-for module in pkgutil.iter_modules([str(folder)]):
-    if module.name != '__main__' and 'def main(' in (folder / f'{module.name}.py').read_text(encoding='utf-8'):
-        print(f'\n# python -m benchmarks.{module.name}', flush=True)
-        if subprocess.run([sys.executable, '-m', f'benchmarks.{module.name}'], check=False).returncode:
-            failed.append(module.name)
+for name in ('physics', 'lockstep', 'realtime', 'dqn_updates', 'dqn_race', 'bag_analysis', 'identification'):
+    print(f'\n# python -m benchmarks.{name}', flush=True)
+    if subprocess.run([sys.executable, '-m', f'benchmarks.{name}'], check=False).returncode:
+        failed.append(name)
 sys.exit(f'failed: {", ".join(failed)}' if failed else 0)

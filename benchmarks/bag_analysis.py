@@ -25,7 +25,6 @@ _RECORD = 'import sys; from benchmarks.bag_analysis import record; record(*sys.a
 
 def record(hours: str, run_bag: str, joints_bag: str = '') -> None:
     """Q̇ learning on the bench rig, as the recorder would hear it in real time."""
-    sys.path.append(str(Path(__file__).parents[1] / 'test'))
     from analysis.sample_runs import SampleRun
 
     with ExitStack() as stack:

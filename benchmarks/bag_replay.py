@@ -18,8 +18,6 @@ from typing import Any
 
 from mcap.reader import make_reader
 
-sys.path.append(str(Path(__file__).parents[1] / 'test'))
-
 from analysis.sample_bags import write_mcap
 from analysis.sample_runs import label, with_altered_command
 from processes import CVRL, started, wait_for

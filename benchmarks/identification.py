@@ -22,6 +22,7 @@ from cvrl_ros.rigs.dynamics import BODIES, draw_physics, new_blocks
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
 from cvrl_ros.rigs.model import pack_model
 from cvrl_ros.rigs.schema import Rig
+from rig_builders import varied_bench
 
 REAL_LOGS = Path(__file__).resolve().parents[2] / 'shared' / 'data' / 'rig-logs'
 HELD_OUT = {'C1_elbow.csv': math.inf, 'C1_swingup_ilqr.csv': 4.5}
@@ -63,13 +64,6 @@ def _with_links(name: str, links: list[dict[str, Any]], random: np.random.Genera
     rig['timing'] |= {'integration_step': 1e-5, 'delay': random.uniform(0, 0.03)}
     rig['goal']['height'] = 0
     return parse_rig(rig, name)
-
-
-def bench_like_rig(random: np.random.Generator) -> Rig:
-    keys = 'mass', 'centre_of_mass', 'inertia', 'viscous_friction', 'coulomb_friction'
-    joints = load_rig('acrobot_bench').joint_list
-    links = [{key: getattr(joint, key) * random.uniform(0.7, 1.3) for key in keys} for joint in joints]
-    return _with_links('acrobot_bench', links, random)
 
 
 def any_rig(random: np.random.Generator) -> Rig:
@@ -126,7 +120,7 @@ def as_log(rows: np.ndarray) -> Log:
 def bench_like_case(seed: int, seconds: int = 60) -> tuple[Rig, np.ndarray]:
     """A new random torque five times a second, and zeros up to 7° off."""
     random = np.random.default_rng(seed)
-    rig, torque = bench_like_rig(random), np.repeat(random.uniform(-0.7, 0.7, 5 * seconds), 20)
+    rig, torque = varied_bench(random.uniform), np.repeat(random.uniform(-0.7, 0.7, 5 * seconds), 20)
     return rig, record(rig, torque, 100, random.uniform(-0.12, 0.12, 2))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from cvrl_ros import load_rig
@@ -32,8 +33,8 @@ def best_seconds(work: Callable[[], object], repeats: int = 9) -> float:
     return min(seconds)
 
 
-def gymnax_rate(lanes: int, steps: int) -> float:
-    """Its fastest form: float32, no automatic reset, and only the last state kept."""
+def gymnax_rate(lanes: int, steps: int, method: str) -> float:
+    """In float32, keeping only the last state. `step` is what users call; `step_env` leaves out its reset."""
     import gymnax
     import jax
 
@@ -43,7 +44,7 @@ def gymnax_rate(lanes: int, steps: int) -> float:
     actions = jax.random.randint(key, (steps, lanes), 0, 3)
 
     def step(state: Any, action: Any) -> tuple[Any, None]:
-        return jax.vmap(env.step_env, (None, 0, 0, None))(key, state, action, parameters)[1], None
+        return jax.vmap(getattr(env, method), (None, 0, 0, None))(key, state, action, parameters)[1], None
 
     run = jax.jit(partial(jax.lax.scan, step))
     return lanes * steps / best_seconds(lambda: jax.block_until_ready(run(start, actions)))
@@ -61,6 +62,22 @@ def training_decisions() -> int:
     return sum(episode.steps for batch in play(Simulation(run.rig, Purpose.TRAINING), jobs) for _, episode in batch)
 
 
+def gymnasium_step_seconds(name: str) -> float:
+    env = gymnasium.make(name)
+    env.reset(seed=0)
+
+    def steps() -> None:
+        for step in range(1000):
+            if any(env.step(step % 3)[2:4]):
+                env.reset()
+
+    return best_seconds(steps) / 1000
+
+
+def against(ours: float, peers: dict[str, float]) -> str:
+    return '; '.join(f"{ours / rate:.1f}x gymnax's {method} ({rate / 1e6:.1f} M/s)" for method, rate in peers.items())
+
+
 def train_command() -> None:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, '-m', 'cvrl_ros', 'train', '--preset=paper', f'--seeds={SEEDS}', f'--out={folder}']
@@ -70,18 +87,16 @@ def train_command() -> None:
 def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     for lanes, steps in ((1, 1000), (64, 1000), (4096, 1000), (4096, 200)):
-        ours, peer = rollout_rate(lanes, steps), gymnax_rate(lanes, steps)
-        print(
-            f'rig.rollout, {lanes} lanes x {steps} steps: {ours / 1e6:.1f} M RK4 steps/s; '
-            f'gymnax {peer / 1e6:.1f} M; {ours / peer:.1f}x'
-        )
-    decisions, peer = training_decisions(), peer / RK4_STEPS_A_DECISION
+        ours = rollout_rate(lanes, steps)
+        peers = {method: gymnax_rate(lanes, steps, method) for method in ('step', 'step_env')}
+        print(f'rig.rollout, {lanes} lanes x {steps} steps: {ours / 1e6:.1f} M RK4 steps/s; {against(ours, peers)}')
+    decisions = training_decisions()
     for name, work in (('in Python', training_decisions), ('`cvrl train`, start to report', train_command)):
         ours = decisions / best_seconds(work, repeats=2)
-        print(
-            f'Q̇ training of {SEEDS} seeds, {name}: {ours / 1e6:.1f} M decisions/s; '
-            f"gymnax's physics alone {peer / 1e6:.2f} M; {ours / peer:.1f}x"
-        )
+        ratios = against(RK4_STEPS_A_DECISION * ours, peers)
+        print(f'Q̇ training of {SEEDS} seeds, {name}: {ours / 1e6:.1f} M decisions/s; in RK4 steps, {ratios}')
+    ours, peer = map(gymnasium_step_seconds, ('cvrl_ros.envs:Acrobot-v0', 'Acrobot-v1'))
+    print(f'Gymnasium step: {ours * 1e6:.1f} µs; its own Acrobot-v1 {peer * 1e6:.1f} µs; {peer / ours:.1f}x')
 
 
 if __name__ == '__main__':

@@ -6,7 +6,6 @@ python -m benchmarks.qdot_learning [PART ...] [--seed S] [--seeds N] [--set KEY=
 import argparse
 import math
 import random
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,20 +34,16 @@ class Trained:
     policies: list[Policy]
     steps: Any
     """Of each seed's each episode."""
-    seconds: float
 
 
 def train(rig: Rig, agent: str, preset: str, seeds: Sequence[int], changes: Changes) -> Trained:
     settings = choose_settings(agent, rig, preset, changes)
     agents = [make_agent(agent, rig, settings, seed, learning=True) for seed in seeds]
     steps, simulation = np.zeros((len(seeds), settings.episodes), int), Simulation(rig, Purpose.TRAINING)
-    list(play(simulation, [(make_agent(agent, rig, settings, 0, learning=True), range(1))]))  # compiles
-    started = time.process_time()
     for batch in play(simulation, [(each, range(settings.episodes)) for each in agents]):
         for job, episode in batch:
             steps[job, episode.number] = episode.steps
-    seconds = time.process_time() - started
-    return Trained([Policy(agent, rig, settings, each.policy_arrays()) for each in agents], steps, seconds)
+    return Trained([Policy(agent, rig, settings, each.policy_arrays()) for each in agents], steps)
 
 
 def scores(policies: Sequence[Policy], rig: Rig, seed: int = 0) -> list[float]:
@@ -74,19 +69,6 @@ def neighbour(rig: Rig, seed: int) -> Rig:
     for link in described['joints'].values():
         link |= {'viscous_friction': 0.01, 'coulomb_friction': 0.01, 'encoder': {'counts_per_turn': 2400}}
     return parse_rig(described | {'start_spread': 0.05}, 'neighbour')
-
-
-def hidden_rig(bench: Rig, seed: int) -> tuple[Rig, Rig]:
-    """A rig within ±30 % of the bench, and a model of it that is as far off as an identification might be."""
-    draw, dynamics = random.Random(seed), ('mass', 'centre_of_mass', 'inertia')
-    frictions, zeroing = ('viscous_friction', 'coulomb_friction'), {'zero_error': SEVEN_DEGREES, 'start': SEVEN_DEGREES}
-    true = scattered(bench, draw, dict.fromkeys(dynamics + frictions, 0.3)) | {'variation': zeroing}
-    true['timing'] |= {'delay': draw.uniform(0, 0.03), 'integration_step': 0.001}
-    true_rig = parse_rig(true, 'hidden rig')
-    model = scattered(true_rig, draw, dict.fromkeys(dynamics, 0.03) | dict.fromkeys(frictions, 0.1))
-    model['timing'] |= {'delay': max(0, true_rig.delay + draw.uniform(-0.003, 0.003)), 'integration_step': 1 / 600}
-    model['variation'] = zeroing | {'dynamics': 0.03, 'friction': 0.1, 'delay': 0.005}
-    return true_rig, parse_rig(model, 'model')
 
 
 def paper(seeds: range, changes: Changes) -> None:
@@ -151,20 +133,8 @@ def bench(seeds: range, changes: Changes) -> None:
         print(f'{name}: {np.mean(rates):.1%} within 5 s (worst seed {min(rates):.1%})')
 
 
-def hidden(seeds: range, changes: Changes) -> None:
-    rates, seconds = [], []
-    for seed in seeds:
-        true_rig, model = hidden_rig(load_rig('acrobot_bench'), seed)
-        trained = train(model, 'qdot', 'tuned', [seed], changes)
-        rates += success_rates(trained.policies, true_rig)
-        seconds.append(trained.seconds)
-        print(f'rig {seed}: {rates[-1]:.1%} after {trained.steps.sum():,} steps in {seconds[-1]:.1f} s', flush=True)
-    print(f'{np.mean(rates):.1%} within 5 s (worst rig {min(rates):.1%}); training took at most {max(seconds):.0f} s')
-
-
 PARTS: dict[str, tuple[Callable[[range, Changes], None], int]] = {
-    part.__name__: (part, seeds)
-    for part, seeds in ((paper, 50), (memoryless, 50), (tuned, 50), (bench, 20), (hidden, 20))
+    part.__name__: (part, seeds) for part, seeds in ((paper, 50), (memoryless, 50), (tuned, 50), (bench, 20))
 }
 
 

@@ -28,3 +28,14 @@ def rig_file(folder, name, changes):
     path = folder / 'my_rig.yaml'
     path.write_text(dump_yaml(changed_description(name, changes)))
     return path
+
+
+def varied_bench(uniform):
+    """Masses, centres of mass, inertias and frictions within ±30 %, and a delay of up to 30 ms."""
+    changes = {
+        f'joints.{name}.{key}': getattr(joint, key) * uniform(0.7, 1.3)
+        for name, joint in load_rig('acrobot_bench').joints
+        for key in ('mass', 'centre_of_mass', 'inertia', 'viscous_friction', 'coulomb_friction')
+    }
+    timing = {'timing.delay': uniform(0, 0.03), 'timing.integration_step': 0.001}
+    return changed_rig('acrobot_bench', changes | timing)

@@ -26,5 +26,4 @@ def work_a_step(rig: AcrobotRig) -> float:
 
 def swing_up_steps(rig: AcrobotRig) -> float:
     """Roughly how long it takes to gain the energy that lifts the straight arm's tip to the goal."""
-    reach = rig.joints.shoulder.length + rig.joints.elbow.length
-    return _level_torque(rig) * (1 + rig.goal.height / reach) / work_a_step(rig)
+    return _level_torque(rig) * (1 + rig.goal.height / sum(rig.goal_lengths)) / work_a_step(rig)

@@ -27,7 +27,7 @@ class SimulatedPlant(Plant):
         if self.seconds_until_frame() > 0:
             return None
         if not self._held:
-            simulation.advance_frame(*self._arrays, 1, self._phase)
+            simulation.advance_frames(*self._arrays, 1, self._phase, 1)
         self._frames, self._phase = self._frames + 1, self._phase + 1
         reading, joints = self._reading.tolist(), self._joints
         time_ns = self._epoch_ns + self._frames * self._period_ns // self.frames_per_period
@@ -79,6 +79,6 @@ class SimulatedPlant(Plant):
         self.prepare(0)
         self.mark_sample()
         self.apply(1.0)
-        simulation.advance_frame(*self._arrays, 1, 0)
+        simulation.advance_frames(*self._arrays, 1, 0, 1)
         self.disable()
         self.prepare(0)

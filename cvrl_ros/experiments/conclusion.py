@@ -33,9 +33,8 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
     if not finished:
         return summary
     rig = run.rig
-    repeatable = not rig.start_spread and not any(joint.encoder.noise for joint in rig.joint_list)
     policies = [learner.policy() for learner in learners]
-    evaluations = evaluate(policies, rig, 1 if repeatable else DEFAULT_EPISODES)
+    evaluations = evaluate(policies, rig, 1 if rig.repeatable else DEFAULT_EPISODES)
     summary |= {
         'final_steps': statistics.median(map(final_steps, learners)),
         'score': statistics.median(evaluation.score for evaluation in evaluations),

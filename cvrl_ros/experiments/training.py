@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from cvrl_ros.errors import BadInput
 from cvrl_ros.experiments.conclusion import conclude
 from cvrl_ros.experiments.playing import play
 from cvrl_ros.interruption import Interruption
@@ -15,10 +16,12 @@ from cvrl_ros.runs.plan import Run
 from cvrl_ros.runs.progress import EpisodeProgress
 
 SECONDS_BETWEEN_SAVES = 30.0
+_MOST_POLICY_BYTES = 2**30
 
 
 def train(run: Run) -> dict[str, Any]:
     """Returns the summary. An interrupted run is saved, and the same call carries it on."""
+    _check_memory(run)
     with RunFolder(run) as folder, Interruption() as interruption:
         if summary := folder.summary():
             return summary
@@ -32,6 +35,14 @@ def train(run: Run) -> dict[str, Any]:
             folder.save(learners, resumable=False)
             raise
         return conclude(folder, learners)
+
+
+def _check_memory(run: Run) -> None:
+    """Every seed's policy is held until the run ends."""
+    if len(run.seeds) > 1:
+        size = sum(array.nbytes for array in run.new_agent(0).policy_arrays().values())
+        if size * len(run.seeds) > _MOST_POLICY_BYTES:
+            raise BadInput(f'seeds: at most {_MOST_POLICY_BYTES // size} of these policies fit in one run. Split it.')
 
 
 def _train_a_while(

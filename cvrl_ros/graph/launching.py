@@ -1,16 +1,20 @@
 """The graph as a ROS 2 launch description."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+from pydantic import TypeAdapter, ValidationError
 
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.confinement import confining_variables
-from cvrl_ros.graph.description import Graph, NodeSpec, describe_graph
+from cvrl_ros.graph.description import NodeSpec, describe_graph
 from cvrl_ros.graph.supervisor import SHUTDOWN_SECONDS
 from cvrl_ros.option_help import OPTION_HELP
 from cvrl_ros.resources import share_folder
@@ -28,17 +32,13 @@ def launch_description(kind: str, default_rig: str) -> LaunchDescription:
 
 def _start(context: Any, kind: str, default_rig: str) -> list[Any]:
     given = context.launch_configurations
-    try:
+    with refusing_bad_input():
         rig = given['rig'] or (None if given['policy'] or given['port'] else default_rig)
         options = parse_options({name: given[name] for name in OPTION_HELP} | {'rig': rig}, RunOptions)
-        run = plan_run(options)
+        run, rviz = plan_run(options), is_set(given, 'rviz')
         if run.rig.kind != kind:
             raise BadInput(f'rig: `{run.rig.name}` is of another kind. Use {run.rig.kind}.launch.py.')
         graph = describe_graph(run, options, given.get('ros_namespace', '/'))
-    except BadInput as error:
-        # launch would turn any Exception into status 1.
-        print(f'error: {error}', file=sys.stderr)
-        raise SystemExit(error.exit_status) from None
     nodes = [
         Node(
             package='cvrl_ros',
@@ -47,27 +47,42 @@ def _start(context: Any, kind: str, default_rig: str) -> list[Any]:
             ros_arguments=node.ros_arguments(),
             output='screen',
             sigterm_timeout=str(SHUTDOWN_SECONDS),
-            on_exit=partial(_on_exit, graph, node),
+            on_exit=partial(on_exit, node, held=graph.claim),
         )
         for node in graph.nodes
     ]
-    if given['rviz'].lower() in ('true', '1'):
+    if rviz:
         nodes += viewer_nodes(run.rig, graph.namespace, network=options.network)
     return nodes
 
 
-def _on_exit(graph: Graph, node: NodeSpec, event: Any, context: Any) -> list[Any]:
-    """It holds the graph, and so the claim on its namespace, for as long as the launch lasts."""
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        # launch would turn any Exception into status 1.
+        print(f'error: {error}', file=sys.stderr)
+        raise SystemExit(error.exit_status) from None
+
+
+def is_set(given: dict[str, str], name: str) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(given[name] or False)
+    except ValidationError:
+        raise BadInput(f'{name}: should be true or false, not {given[name]}') from None
+
+
+def on_exit(node: NodeSpec, event: Any, context: Any, held: object = None) -> list[Any]:
+    """`held` is only kept alive, for as long as the launch lasts."""
     status = event.returncode
     if status > 0 or (not context.is_shutdown and (status < 0 or not node.ends_run)):
         # launch exits with 0 whatever its nodes do, unless a handler raises.
         raise RuntimeError(f'{node.executable} ended with status {status}')
-    return [] if context.is_shutdown else [Shutdown(reason='the episodes are done')]
+    return [] if context.is_shutdown else [Shutdown(reason=f'{node.executable} is done')]
 
 
 def viewer_nodes(rig: Rig, namespace: str, *, network: bool) -> list[Any]:
-    from launch_ros.parameter_descriptions import ParameterValue
-
     common = {
         'namespace': namespace or None,
         'additional_env': {} if network else confining_variables(),

@@ -32,7 +32,7 @@ class VirtualRig:
 
     def advance(self, effort: float) -> None:
         self._effort[0] = effort
-        simulation.advance_frame(*self._arrays, 1, 0)
+        simulation.advance_frames(*self._arrays, 1, 0, 1)
 
     def jam(self, joint: int) -> None:
         self._inertias[joint], self.velocities[joint] = 1e9, 0.0

@@ -12,14 +12,6 @@ from cvrl_ros.nodes.session import open_session
 from cvrl_ros.rigs.loading import read_rig
 
 
-class _DriverServer(PlantServer):
-    def start(self, *, zero: bool, arm: bool) -> None:
-        """The services answer meanwhile, so that `stop` works. The agent waits for the first diagnostics."""
-        start_up(
-            self._loop, zero=zero, arm=arm, serve=self._serve_realtime, interrupted=lambda: not self._session.running
-        )
-
-
 def main(rig_kind: str) -> None:
     name = f'{rig_kind}_driver'
     with open_session(name, role='plant') as session:
@@ -30,7 +22,15 @@ def main(rig_kind: str) -> None:
         if rig.kind != rig_kind:
             raise BadInput(f'{options.rig}: kind: is {rig.kind}. Start {rig.kind}_driver, not {name}.')
         with closing(SerialPlant(rig, options.port)) as plant:
-            server = _DriverServer(session, rig, ControlLoop(rig, plant), realtime=True)
+            loop = ControlLoop(rig, plant)
+            server = PlantServer(session, rig, loop, realtime=True)
             gc.freeze()  # a full collection of all that was imported would time the board out
-            server.start(zero=options.zero, arm=options.arm)
+            # The services answer meanwhile, so that `stop` works. The agent waits for the first diagnostics.
+            start_up(
+                loop,
+                zero=options.zero,
+                arm=options.arm,
+                serve=server.serve_frames,
+                interrupted=lambda: not session.running,
+            )
             server.serve()

@@ -45,13 +45,14 @@ class PlantServer:
             if not self._realtime:
                 self._advance()
             while self._session.running:
-                self._serve_realtime() if self._realtime else self._serve_lockstep()
+                self.serve_frames() if self._realtime else self._serve_lockstep()
                 self._report()
         finally:
             self._loop.stop()
         self._report()
 
-    def _serve_realtime(self) -> None:
+    def serve_frames(self) -> None:
+        """In real time: handle the frames that are due, then commands and requests until the next."""
         while self._loop.tick():
             if self._loop.observation is not self._published:
                 self._publish_observation()

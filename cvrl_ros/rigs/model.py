@@ -31,7 +31,7 @@ MODEL = np.dtype(
         *((name, 'f8', (MOST_JOINTS,)) for name in _JOINT_FIELDS),
         *((name, 'f8') for name in _NUMBERS),
         *((name, 'i8') for name in _COUNTS),
-        *((name, '?') for name in ('is_acrobot', 'has_friction', 'has_soft_limits')),
+        *((name, '?') for name in ('is_acrobot', 'has_friction', 'has_soft_limits', 'frames_unwatched')),
     ],
     align=True,
 )
@@ -51,6 +51,8 @@ def pack_model(rig: Rig, *, varied: bool = False, max_steps: int | None = None) 
                 model[f'{level}_{name}'][index] = bound or math.inf
         model['has_friction'] |= joint.viscous_friction + joint.coulomb_friction > 0
         model['has_soft_limits'] |= any(bound for _, bound in joint.soft_limit)
+    # With exact sensors and no limits, only a period's last frame matters.
+    model['frames_unwatched'] = not (model['has_soft_limits'] or model['resolution'].any() or model['noise'].any())
     model['joints'], model['driven_joint'] = len(rig.joint_list), rig.driven_joint
     model['frames_per_period'], model['steps_per_frame'] = timing.frames_per_period, timing.steps_per_frame
     model['dt'] = rig.period / (timing.frames_per_period * timing.steps_per_frame)

@@ -110,37 +110,42 @@ def _disturb(model: Any, block: Any, lane: int) -> None:
     block.disturbance[lane] = (noise + push * (model.driven_joint == 0)) * model.max_effort
 
 
-@kernel
-def advance_frame(models: Any, blocks: Any, lanes: int, frame: int) -> None:
-    """Integrate up to the next encoder frame, the `frame`-th since the period began, and read the sensors."""
-    model, block = models[0], blocks[0]
-    joints, driven = model.joints, model.driven_joint
-    for i in range(lanes if frame == 0 and model.vary_effort_noise + model.vary_pushes > 0 else 0):
+@inlined
+def _integrate(model: Any, block: Any, lanes: int, first_frame: int, frames: int) -> None:
+    for i in range(lanes if first_frame == 0 and model.vary_effort_noise + model.vary_pushes > 0 else 0):
         _disturb(model, block, i)
-    for step in range(frame * model.steps_per_frame, (frame + 1) * model.steps_per_frame):
+    efforts = block.effort[model.driven_joint]
+    for step in range(first_frame * model.steps_per_frame, (first_frame + frames) * model.steps_per_frame):
         for i in range(lanes):
             # A command that lands inside a step gives that step the same impulse.
             share = min(max(step + 1 - block.delay_steps[i], 0.0), 1.0)
-            block.effort[driven, i] = (
-                share * block.incoming[i] + (1.0 - share) * block.outgoing[i] + block.disturbance[i]
-            )
+            efforts[i] = share * block.incoming[i] + (1.0 - share) * block.outgoing[i] + block.disturbance[i]
         rk4_step(model, block, lanes, model.dt)
-        for j in range(joints):
+        for j in range(model.joints):
             clamp = model.speed_clamp[j]
             for i in range(lanes):
                 block.velocity[j, i] = min(max(block.velocity[j, i], -clamp), clamp)
-    frame_rate = model.frames_per_period / model.period
-    for j in range(joints):
-        exact = model.resolution[j] == 0 and model.noise[j] == 0
-        for i in range(lanes):
-            position = _measure(model, block, i, j)
-            # Real encoders give a speed only by difference, as in the driver.
-            speed = block.velocity[j, i] if exact else (position - block.reading[i, j]) * frame_rate
-            block.reading[i, j], block.reading[i, joints + j] = position, speed
-            if model.has_soft_limits:
-                block.limited[i] |= beyond_limit(
-                    position, speed, model.stopping[j], model.soft_position[j], model.soft_speed[j]
-                )
+
+
+@kernel
+def advance_frames(models: Any, blocks: Any, lanes: int, first_frame: int, frames: int) -> None:
+    """Integrate over encoder frames, counted from the start of the period, and read the sensors."""
+    model, block = models[0], blocks[0]
+    joints, frame_rate = model.joints, model.frames_per_period / model.period
+    stride = frames if model.frames_unwatched else 1
+    for frame in range(first_frame, first_frame + frames, stride):
+        _integrate(model, block, lanes, frame, stride)
+        for j in range(joints):
+            exact = model.resolution[j] == 0 and model.noise[j] == 0
+            for i in range(lanes):
+                position = _measure(model, block, i, j)
+                # Real encoders give a speed only by difference, as in the driver.
+                speed = block.velocity[j, i] if exact else (position - block.reading[i, j]) * frame_rate
+                block.reading[i, j], block.reading[i, joints + j] = position, speed
+                if model.has_soft_limits:
+                    block.limited[i] |= beyond_limit(
+                        position, speed, model.stopping[j], model.soft_position[j], model.soft_speed[j]
+                    )
 
 
 @kernel
@@ -148,5 +153,5 @@ def advance_period(models: Any, blocks: Any, lanes: int, efforts: Any) -> None:
     for lane in range(lanes):
         begin_period(blocks, lane)
         set_command(blocks, lane, efforts[lane])
-    for frame in range(models[0].frames_per_period):
-        advance_frame(models, blocks, lanes, frame)
+    first_frame: Any = np.int64(0)  # a plain 0 would have numba compile the callee twice
+    advance_frames(models, blocks, lanes, first_frame, models[0].frames_per_period)

@@ -70,9 +70,9 @@ class Wire:
 class Bench:
     """`true_rig` is what the board really has on it, if that differs from the driver's rig file."""
 
-    def __init__(self, rig, *, true_rig=None, board=None, mishaps=(), seed=0, zero=True, arm=True):
+    def __init__(self, rig, *, true_rig=None, board=None, mishaps=(), seed=0, zero=True, arm=True, step_us=2500):
         self.rig = rig
-        self.board = board or VirtualBoard(true_rig or rig, mishaps, seed, step_us=2500)
+        self.board = board or VirtualBoard(true_rig or rig, mishaps, seed, step_us)
         self.wire = Wire(self.board)
         self.plant = SerialPlant(rig, self.wire, self.wire)
         self.loop = ControlLoop(rig, self.plant)

@@ -1,6 +1,7 @@
 """Agents play through the driver, on simulated time."""
 
 import math
+import random
 
 import pytest
 
@@ -11,9 +12,8 @@ from cvrl_ros.hardware.virtual_rig import VirtualRig
 from cvrl_ros.rigs.loading import read_rig
 from hardware.bench import PWM_MOTOR, Bench, rule_agent
 from hardware.emulated_board import EmulatedBoard
-from hardware.measure_braking import varied_bench
 from hardware.trained import policy_file
-from rig_builders import changed_rig
+from rig_builders import changed_rig, varied_bench
 
 BENCH = read_rig('acrobot_bench')
 
@@ -73,7 +73,7 @@ def test_a_trained_agent_swings_up_through_a_pwm_bridge(swinger):
 @pytest.mark.parametrize(('agent', 'learning'), [('pump', False), ('qdot', True)])
 @pytest.mark.parametrize('seed', [1, 2, 3])
 def test_other_rigs_are_braked_from_their_soft_limits_and_trip_no_guard(seed, agent, learning):
-    rig = varied_bench(seed)
+    rig = varied_bench(random.Random(seed).uniform)
     bench = Bench(rig)
     assert len(bench.play(rule_agent(rig, agent, seed, learning), 2)) == 2
     assert_hangs_ready(bench)

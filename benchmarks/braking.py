@@ -1,33 +1,25 @@
 """Counts trips over swing-and-reset cycles on simulated time.
 
-PYTHONPATH=test python -m hardware.measure_braking [--policy FILE] [--rigs N] [--cycles N] [--seed S]
+python -m benchmarks.braking [--policy FILE] [--rigs N] [--cycles N] [--seed S]
 """
 
 import argparse
 import random
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
 from cvrl_ros import load_policy
+from cvrl_ros.agents.base import Agent
 from cvrl_ros.control.loop import State
 from cvrl_ros.rigs.loading import read_rig
+from cvrl_ros.rigs.schema import Rig
 from hardware.bench import Bench, rule_agent
-from rig_builders import changed_rig
+from rig_builders import varied_bench
 
 
-def varied_bench(seed):
-    """Masses, centres of mass, inertias and frictions within ±30 %, and a delay of up to 30 ms."""
-    draw = random.Random(seed).uniform
-    changes = {
-        f'joints.{name}.{key}': getattr(joint, key) * draw(0.7, 1.3)
-        for name, joint in read_rig('acrobot_bench').joints
-        for key in ('mass', 'centre_of_mass', 'inertia', 'viscous_friction', 'coulomb_friction')
-    }
-    return changed_rig('acrobot_bench', {'timing.delay': draw(0, 0.03), 'timing.integration_step': 0.001, **changes})
-
-
-def cycle(rig, true_rig, agent, cycles):
+def cycle(rig: Rig, true_rig: Rig, agent: Agent, cycles: int) -> Iterator[tuple[str, str, float]]:
     """Yields each cycle's ending, fault and seconds of braking. After a trip it starts afresh."""
     bench = None
     for number in range(cycles):
@@ -38,7 +30,7 @@ def cycle(rig, true_rig, agent, cycles):
         yield played[0].ending.name if played else 'TRIPPED', bench.loop.gate.fault, braking
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument('--policy', help='trained on acrobot_bench')
     parser.add_argument('--agents', nargs='*', default=['pump', 'random'])
@@ -46,14 +38,15 @@ def main():
         parser.add_argument(name, type=int, default=default)
     options = parser.parse_args()
     bench, seeds = read_rig('acrobot_bench'), range(options.seed, options.seed + options.rigs)
+    varied = [varied_bench(random.Random(seed).uniform) for seed in seeds]
     cases = {
         'the bench': [(bench, bench)] * options.rigs,
-        'varied, and so described': [(rig, rig) for rig in map(varied_bench, seeds)],
-        'varied, but described as the bench': [(bench, rig) for rig in map(varied_bench, seeds)],
+        'varied, and so described': [(rig, rig) for rig in varied],
+        'varied, but described as the bench': [(bench, rig) for rig in varied],
     }
     for name in options.agents + ['policy'] * bool(options.policy):
         for case, rigs in cases.items():
-            results = []
+            results: list[tuple[str, str, float]] = []
             for seed, (rig, true_rig) in zip(seeds, rigs, strict=True):
                 policy = load_policy(options.policy) if name == 'policy' else None
                 agent = policy.frozen_agent(seed) if policy else rule_agent(rig, name, seed)
