@@ -72,8 +72,8 @@ def peer_score(peer: Any) -> float:
     return steps / len(carts)
 
 
-def peer_seconds(name: str, seed: int, limit: float) -> float:
-    """Infinite if it takes longer than the limit."""
+def race_peer(name: str, seed: int, limit: float) -> tuple[float, float]:
+    """Its seconds, infinite if it passed the limit, and how far short of the score it stayed."""
     peer = DQN(
         'MlpPolicy', Cart(seed, Purpose.TRAINING), buffer_size=TUNED.replay_size, gamma=TUNED.gamma, seed=seed,
         policy_kwargs={'net_arch': [64, 64]}, device='cpu', **PEER_SETTINGS[name],
@@ -87,7 +87,7 @@ def peer_seconds(name: str, seed: int, limit: float) -> float:
         seconds += time.process_time() - started
         best = max(best, peer_score(peer))
     print(f'peer, {name}, seed {seed}: {best:.0f} after {peer.num_timesteps} steps, {seconds:.1f} s', flush=True)
-    return seconds if best >= GOOD_SCORE else math.inf
+    return seconds if best >= GOOD_SCORE else math.inf, GOOD_SCORE - best
 
 
 def our_seconds(seed: int) -> float:
@@ -105,9 +105,9 @@ def main() -> None:
     ours = statistics.median(map(our_seconds, seeds))
     print(f'ours: {ours:.1f} s', flush=True)
     limit = options.patience * ours
-    trials = {name: peer_seconds(name, 0, limit) for name in PEER_SETTINGS}
+    trials = {name: race_peer(name, 0, limit) for name in PEER_SETTINGS}
     chosen = min(trials, key=trials.__getitem__)
-    theirs = statistics.median(peer_seconds(chosen, seed, limit) for seed in seeds)
+    theirs = statistics.median(race_peer(chosen, seed, limit)[0] for seed in seeds)
     verdict = f'{theirs:.1f} s; {theirs / ours:.1f}x' if theirs < math.inf else f'over {options.patience:g}x'
     print(f'to a score of {GOOD_SCORE}: {ours:.1f} s; Stable-Baselines3 ({chosen}) {verdict}')
 

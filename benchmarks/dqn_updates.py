@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from itertools import islice
 from typing import Any
 
 import gymnasium
@@ -13,11 +12,15 @@ from stable_baselines3.common.logger import Logger
 
 from cvrl_ros import load_rig
 from cvrl_ros.agents.catalogue import choose_settings, make_agent
+from cvrl_ros.agents.dqn_arrays import fill
+from cvrl_ros.agents.dqn_learner import Learner
+from cvrl_ros.agents.dqn_network import draw_network
 from cvrl_ros.experiments.playing import play_alone
 from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.simulation import Simulation
 
-ROUNDS, PEER_UPDATES = 9, 150
+ROUNDS, PEER_UPDATES, RATE = 7, 200, 0.001
+UPDATES_A_TARGET = 1400  # ten episodes, at their mean length over a run
 
 
 def peer_with_replay(settings: Any, arrays: Any) -> Any:
@@ -26,7 +29,7 @@ def peer_with_replay(settings: Any, arrays: Any) -> Any:
     env.observation_space = gymnasium.spaces.Box(-1, 1, arrays['replay_states'].shape[1:])
     env.action_space = gymnasium.spaces.Discrete(2)
     network = {'net_arch': [settings.hidden_units], 'optimizer_class': torch.optim.SGD}
-    peer = DQN('MlpPolicy', env, 0.001, settings.replay_size, gamma=settings.gamma, policy_kwargs=network, device='cpu')
+    peer = DQN('MlpPolicy', env, RATE, settings.replay_size, gamma=settings.gamma, policy_kwargs=network, device='cpu')
     peer.set_logger(Logger(None, []))
     columns = (arrays[f'replay_{name}'] for name in ('states', 'next_states', 'actions', 'rewards', 'discounts'))
     for state, next_state, action, reward, discount in zip(*columns, strict=True):
@@ -37,24 +40,29 @@ def peer_with_replay(settings: Any, arrays: Any) -> Any:
 def main() -> None:
     rig = load_rig('cartpole')
     settings: Any = choose_settings('reservoir_dqn', rig, 'paper', {})
-    agent = make_agent('reservoir_dqn', rig, settings, 0, learning=True)
-    episodes = play_alone(Simulation(rig, Purpose.TRAINING), agent, range(settings.episodes))
-    steps = 0
+    # Small batches fill the replay with real states, and bring the weights into use, far sooner.
+    agent = make_agent('reservoir_dqn', rig, settings.model_copy(update={'batch_size': 8}), 0, learning=True)
+    episodes, steps = play_alone(Simulation(rig, Purpose.TRAINING), agent, range(settings.episodes)), 0
     while steps < settings.replay_size:
         steps += next(episodes).steps
-    peer, ours, theirs = peer_with_replay(settings, agent.checkpoint_arrays()), [], []
-    # The two take turns, so that a busy machine slows both alike. A round spans one target copy.
+    arrays, (network, weights) = agent.checkpoint_arrays(), draw_network(rig, settings, 0)
+    learner, stream = Learner(network, settings, weights), np.zeros(1, np.uint64)
+    fill(learner.arrays(steps), arrays)
+    learner.resume(steps, steps)
+    peer, ours, theirs = peer_with_replay(settings, arrays), [], []
+    # The two take turns, so that a busy machine slows both alike.
     for _ in range(ROUNDS):
         started = time.process_time()
-        steps = sum(episode.steps for episode in islice(episodes, settings.target_every))
+        learner.copy_target()
+        for _ in range(UPDATES_A_TARGET):
+            learner.update(stream, RATE)
         between = time.process_time()
         peer.train(PEER_UPDATES, settings.batch_size)
-        ours.append(steps / (between - started))
+        ours.append(UPDATES_A_TARGET / (between - started))
         theirs.append(PEER_UPDATES / (time.process_time() - between))
     print(
-        f'200→200→2, batches of 500: {statistics.median(ours):.0f} updates/s, acting and physics included; '
-        f'Stable-Baselines3 {statistics.median(theirs):.0f}, updates alone; '
-        f'{statistics.median(np.divide(ours, theirs)):.1f}x'
+        f'200→200→2, batches of 500: {statistics.median(ours):.0f} updates/s; '
+        f'Stable-Baselines3 {statistics.median(theirs):.0f}; {statistics.median(np.divide(ours, theirs)):.1f}x'
     )
 
 

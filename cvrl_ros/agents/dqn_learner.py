@@ -28,7 +28,7 @@ class Learner:
         self._settings, size = settings, settings.replay_size
         self._readout = (CpuReadout if settings.device == 'cpu' else Readout)(network, settings, len(weights))
         self.online, self.average = self._readout.state[ONLINE], self._readout.state[AVERAGE]
-        self._replay = {
+        self._replay: dict[str, Any] = {
             'states': np.zeros((size, network.features), np.float32),
             'actions': np.zeros(size, np.int64),
             'rewards': np.zeros(size, np.float32),

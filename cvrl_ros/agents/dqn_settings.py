@@ -56,6 +56,8 @@ class DqnSettings(AgentSettings):
     """A random effort lies within this many levels of the best one. With none, it is any."""
     replay_size: Count
     batch_size: Annotated[int, Field(ge=1, le=4096)]
+    update_every: Count
+    """Steps between updates."""
     target_every: Count
     target_unit: Literal['updates', 'episodes']
     optimiser: Literal['sgd', 'adam']
@@ -70,6 +72,8 @@ class DqnSettings(AgentSettings):
     """With none, the policy is the latest and not the best."""
     validation_steps: Annotated[int, Field(ge=1, le=10_000)]
     validate_every: Count
+    keep_score: NonNegative | None
+    """A candidate that cannot reach it is dropped, which spares most of the validation of poor ones."""
     stop_score: NonNegative | None
     stop_after: Annotated[int, Field(ge=0, le=1_000_000_000)]
     """Training stops once validation has reached `stop_score` and it has taken this many steps."""
@@ -110,9 +114,10 @@ _PAPER = {
     'hidden_units': 200, 'symmetric': False,
     'task_reward': 1, 'failure_penalty': 0, 'work_reward': 0, 'offset_penalty': 0, 'gamma': 0.98, 'double': False,
     'epsilon_end': 0.05, 'epsilon_episodes': 1800, 'explore_within': None,
-    'replay_size': 30_000, 'batch_size': 500, 'target_every': 10, 'target_unit': 'episodes',
+    'replay_size': 30_000, 'batch_size': 500, 'update_every': 1, 'target_every': 10, 'target_unit': 'episodes',
     'optimiser': 'sgd', 'learning_rate': 0.01, 'final_rate_share': 0.1, 'rate_episodes': 5000, 'averaging': 1,
-    'validation_episodes': 0, 'validation_steps': 200, 'validate_every': 1000, 'stop_score': None, 'stop_after': 0,
+    'validation_episodes': 0, 'validation_steps': 200, 'validate_every': 1000,
+    'keep_score': None, 'stop_score': None, 'stop_after': 0,
 }  # fmt: skip
 _TUNED = _PAPER | {
     'bias_range': 0, 'feed_readout': True, 'hidden_units': 64, 'failure_penalty': 1,
@@ -123,6 +128,10 @@ _CART = {
     'task_reward': 0, 'offset_penalty': 0.01, 'gamma': 0.99, 'epsilon_end': 0.2, 'epsilon_episodes': 100,
     'target_every': 50, 'learning_rate': 1e-3, 'final_rate_share': 0.3, 'rate_episodes': 500, 'averaging': 0.003,
     'validate_every': 2000, 'stop_after': 10_000,
+}  # fmt: skip
+_EASY_CART = {
+    'epsilon_episodes': 50, 'batch_size': 128, 'update_every': 4, 'target_every': 10,
+    'learning_rate': 4e-3, 'final_rate_share': 0.15, 'averaging': 0.02, 'validate_every': 500,
 }  # fmt: skip
 _CART_FROM_POSITIONS = {'neurons': 32, 'input_gain': 5, 'input_range': 0.5}
 _SLOW_CART = {
@@ -148,9 +157,10 @@ def fall_rates(rig: CartPoleRig) -> list[float]:
 def _cart_changes(rig: CartPoleRig) -> dict[str, Any]:
     slow = rig.period * max(fall_rates(rig)) > 0.3  # a lean grows by a third or more between two commands
     steps = min(rig.goal.max_steps, 500)
-    share = 0.97 if rig.senses_velocities and not slow else 0.94
-    changes = _CART | ({} if rig.senses_velocities else _CART_FROM_POSITIONS) | (_SLOW_CART if slow else {})
-    return changes | {'validation_steps': steps, 'stop_score': round(share * steps)}
+    changes = _CART | {'validation_steps': steps, 'stop_score': round(0.94 * steps)}
+    if rig.senses_velocities and not slow:
+        return changes | _EASY_CART | {'keep_score': round(0.9 * steps), 'stop_score': round(0.97 * steps)}
+    return changes | ({} if rig.senses_velocities else _CART_FROM_POSITIONS) | (_SLOW_CART if slow else {})
 
 
 def dqn_presets(rig: Rig) -> dict[str, dict[str, Any]]:

@@ -32,7 +32,7 @@ class Training:
         self._validation = Validation(rig, settings, seed, network, policy)
         self._last_good = policy.copy()
         self.layers = network.layers(self._learner.online)
-        self._stream, self._update_due, self._diverged = np.zeros(1, np.uint64), False, False
+        self._stream, self._step_due, self._diverged = np.zeros(1, np.uint64), False, False
         uniform(self._stream, 0)  # compiles before the clock runs
 
     def begin(self, reading: Sequence[float], episode: int, experience: int) -> None:
@@ -58,13 +58,20 @@ class Training:
             reward -= settings.offset_penalty * sum((reading[j] / scale) ** 2 for j, scale in enumerate(self._scales))
             self._position = reading[driven]
         self._learner.remember(state, action, reward, 0.0 if ending in TERMINAL else settings.gamma, next_state)
-        self._update_due = self._learner.steps >= settings.batch_size
+        self._step_due = True
 
     def learn(self) -> None:
         """At most one update and one validation episode, so that no call takes long."""
-        if not self._update_due:
+        if not self._step_due:
             return
-        settings, learner, self._update_due = self._settings, self._learner, False
+        self._step_due, steps = False, self._learner.steps
+        if steps >= self._settings.batch_size and steps % self._settings.update_every == 0:
+            self._update()
+        if self._validation.advance():
+            self._policy[:] = self._validation.candidate
+
+    def _update(self) -> None:
+        settings, learner = self._settings, self._learner
         snapshot = learner.average.copy() if (learner.updates + 1) % settings.validate_every == 0 else None
         if not (error := learner.update(self._stream, self._rate)) < _LARGEST_ERROR:
             self._diverged = True
@@ -77,8 +84,6 @@ class Training:
         if snapshot is not None:
             self._last_good = snapshot
             self._validation.offer(snapshot)
-        if self._validation.advance():
-            self._policy[:] = self._validation.candidate
 
     def end_episode(self, experience: int) -> None:
         if self._settings.target_unit == 'episodes' and experience % self._settings.target_every == 0:

@@ -54,11 +54,8 @@ class Validation:
 
     @property
     def reached_score(self) -> bool:
-        settings = self._settings
-        if settings.stop_score is None or not self.has_best:
-            return False
-        lost = int(self.tally[2]) / settings.validation_episodes
-        return lost <= (settings.stop_score if self._swings_up else settings.validation_steps - settings.stop_score)
+        score = self._settings.stop_score
+        return score is not None and self.has_best and self._reaches(int(self.tally[2]), score)
 
     def offer(self, weights: Any) -> None:
         if not self.tally[0]:
@@ -70,11 +67,16 @@ class Validation:
             return False
         to_go, lost, best = self.tally.tolist()
         lost += self._play(to_go)
-        if 0 <= best < lost:
+        keep_score = self._settings.keep_score
+        if 0 <= best < lost or (keep_score is not None and not self._reaches(lost, keep_score)):
             self.tally[0] = 0
             return False
         self.tally[:] = to_go - 1, lost, lost if to_go == 1 else best
         return to_go == 1
+
+    def _reaches(self, lost: int, score: float) -> bool:
+        allowed = score if self._swings_up else self._settings.validation_steps - score
+        return lost <= allowed * self._settings.validation_episodes
 
     def _play(self, episode: int) -> int:
         models, blocks = self._simulation.models, self._simulation.blocks

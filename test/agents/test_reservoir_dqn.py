@@ -19,7 +19,14 @@ from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import plan_run
 
-SMALL = ('neurons=20', 'batch_size=16', 'replay_size=150', 'validate_every=40', 'validation_episodes=25')
+SMALL = (
+    'neurons=20',
+    'batch_size=16',
+    'replay_size=150',
+    'validate_every=10',
+    'validation_episodes=25',
+    'keep_score=null',
+)
 
 
 def planned(folder, *changes, rig='cartpole', episodes=20, **options):
@@ -106,7 +113,7 @@ def test_a_divergence_stops_the_run_and_keeps_a_good_policy(tmp_path):
 
 
 def test_only_reflect_learns():
-    agent = new_agent(batch_size=1)
+    agent = new_agent(batch_size=1, update_every=1)
     start = agent.checkpoint_arrays()['learner_weights'].copy()
     agent.begin([0.01] * 6, 0)
     agent.act()
