@@ -109,7 +109,7 @@ class DqnSettings(AgentSettings):
 
 
 _PAPER = {
-    'episodes': 5000, 'time_constants': (1, 3), 'neurons': 100, 'connectivity': 0.1, 'spectral_radius': 0.97,
+    'episodes': 5000, 'time_constants': (1, 2), 'neurons': 100, 'connectivity': 0.1, 'spectral_radius': 0.97,
     'input_gain': 1, 'input_range': 3, 'bias_range': 0.2, 'feed_effort': False, 'feed_readout': False,
     'hidden_units': 200, 'symmetric': False,
     'task_reward': 1, 'failure_penalty': 0, 'work_reward': 0, 'offset_penalty': 0, 'gamma': 0.98, 'double': False,
@@ -120,6 +120,7 @@ _PAPER = {
     'keep_score': None, 'stop_score': None, 'stop_after': 0,
 }  # fmt: skip
 _TUNED = _PAPER | {
+    'time_constants': (1, 3),
     'bias_range': 0, 'feed_readout': True, 'hidden_units': 64, 'failure_penalty': 1,
     'replay_size': 100_000, 'batch_size': 64, 'target_unit': 'updates', 'optimiser': 'adam', 'validation_episodes': 200,
 }  # fmt: skip
