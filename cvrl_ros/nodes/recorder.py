@@ -24,6 +24,13 @@ def main() -> None:
         _Recorder(session, Path(session.options.out).expanduser()).record()
 
 
+def _identity(topic: topics.Topic, content: bytes) -> bytes:
+    """The stamp, and a command's effort. Whole messages cannot be compared: CDR's padding is left unset."""
+    if topic.type is not topics.OBSERVATION.type:
+        return content
+    return content[4:12] + (content[-8:] if topic is topics.COMMAND else b'')
+
+
 class _Recorder:
     def __init__(self, session: Session, folder: Path) -> None:
         self._session, self._folder = session, folder
@@ -79,9 +86,10 @@ class _Recorder:
 
     def _on_message(self, topic: topics.Topic, content: bytes) -> None:
         # A plant in lockstep repeats itself while it waits, and the agent repeats its answer.
-        if content == self._latest.get(topic) and topic is not topics.DIAGNOSTICS:
+        identity = _identity(topic, content)
+        if identity == self._latest.get(topic) and topic is not topics.DIAGNOSTICS:
             return
-        self._latest[topic] = content
+        self._latest[topic] = identity
         message = self._subscriptions[topic].topic_name, time.time_ns(), content
         if self._writer:
             self._attempt(self._writer.write, *message)
