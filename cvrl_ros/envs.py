@@ -1,5 +1,6 @@
 """Gymnasium environments: `cvrl_ros.envs:Acrobot-v0` and `cvrl_ros.envs:TwoPoleCart-v0`."""
 
+import gc
 import os
 import warnings
 from typing import Any
@@ -53,6 +54,8 @@ class RigEnv(gymnasium.Env[NDArray[np.float64], int]):
         self._reading, self._limited = simulation.readings[0, : len(self.rig.sensors)], self._blocks['limited'][0]
         self._steps: int | None = None
         judge(self._models, self._reading, 0, False)  # compiles before a real rig moves
+        if port:
+            gc.freeze()  # a full collection of all that was imported would outlast the board's watchdog
         self._real = DrivenRig(self.rig, os.fspath(port)) if port else None
         try:
             if self._real:
@@ -83,6 +86,7 @@ class RigEnv(gymnasium.Env[NDArray[np.float64], int]):
             self._take(self._real.step(effort.item()))
         else:
             advance_period(self._models, self._blocks, 1, effort)
+            self.rig.check_reading(self._reading.item(1))
             self._steps += 1
         reward, code = judge(self._models, self._reading, self._steps, self._limited.item(0) != 0)
         if code == _GOES_ON:
@@ -120,5 +124,6 @@ class RigEnv(gymnasium.Env[NDArray[np.float64], int]):
 
 # Gymnasium would take ours for an old version of its own Acrobot-v1.
 warnings.filterwarnings('ignore', '.*The environment Acrobot-v0 is out of date')
+# The tests run Gymnasium's checker. As a wrapper it would break after a reset that a real rig has refused.
 for _name, _kind in (('Acrobot-v0', 'acrobot'), ('TwoPoleCart-v0', 'cartpole')):
-    gymnasium.register(_name, f'{__name__}:RigEnv', kwargs={'kind': _kind})
+    gymnasium.register(_name, f'{__name__}:RigEnv', kwargs={'kind': _kind}, disable_env_checker=True)

@@ -19,7 +19,7 @@ from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
 from cvrl_ros.rigs.task import judge
 
 _PLACE = np.dtype([(name, 'i8') for name in ('job', 'episode', 'stop', 'steps', 'ending')] + [('reward', 'f8')])
-_OUTCOME = np.dtype([('job', 'i8'), ('episode', 'i8'), ('steps', 'i8'), ('reward', 'f8'), ('ending', 'i8')])
+_OUTCOME = np.dtype([(name, 'i8') for name in ('job', 'episode', 'steps', 'ending')] + [('reward', 'f8'), ('at', 'f8')])
 _OUTCOMES_A_CALL = 4096
 _RK4_STEPS_A_CALL = 40_000  # some tens of milliseconds, so that progress and Ctrl-C stay lively
 _VECTOR = 4
@@ -55,7 +55,7 @@ def _play(
             if ending != Ending.NONE.value:
                 outcome = outcomes[written]
                 outcome.job, outcome.episode, outcome.steps = place.job, place.episode, place.steps
-                outcome.reward, outcome.ending = place.reward, ending
+                outcome.reward, outcome.ending, outcome.at = place.reward, ending, block.reading[lane, 1]
                 written += 1
                 place.episode, place.steps, place.reward = place.episode + 1, 0, 0.0
                 lane_finished |= place.episode == place.stop
@@ -91,11 +91,12 @@ class LaneTraining:
                 simulation.models, simulation.blocks, simulation.purpose,
                 self._minds, self._tables, self._observers, places, efforts, outcomes,
             )  # fmt: skip
+            simulation.rig.check_reading(np.abs(outcomes['at'][:written]).max(initial=0))
             for lane in np.flatnonzero(places['episode'] == places['stop'])[::-1]:
                 self._retire(int(lane))
             yield [
                 (job, Episode(number, steps, reward, _ENDINGS[ending]))
-                for job, number, steps, reward, ending in outcomes[:written].tolist()
+                for job, number, steps, ending, reward, _ in outcomes[:written].tolist()
             ]
 
     def wind_down(self) -> None:

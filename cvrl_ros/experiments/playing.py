@@ -26,6 +26,7 @@ class SimulatedLink:
     def command(self, observation: Observation, effort: float | None) -> None:
         self._efforts[0] = effort
         advance_period(self._simulation.models, self._simulation.blocks, 1, self._efforts)
+        self._simulation.rig.check_reading(self._reading.item(1))
         self._observe(self._step + 1)
 
     def reset(self) -> None:

@@ -44,6 +44,10 @@ class CartPoleRig(Rig):
         poles = [p.inertia + p.centre_of_mass**2 * p.mass * cart / (p.mass + cart) for p in self.poles]
         return [cart, *poles]
 
+    def largest_torques(self) -> list[float]:
+        acceleration = self.gravity + self.max_effort / self.joints.cart.mass
+        return [0.0, *(pole.mass * pole.centre_of_mass * acceleration for pole in self.poles)]
+
     @model_validator(mode='after')
     def _check_start(self) -> Self:
         if self.start_spread + self.variation.start >= min(self.goal.pole_angle, self.goal.cart_position):

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from cvrl_ros.errors import JobFailed
 from cvrl_ros.rigs.hardware import Hardware
 from cvrl_ros.rigs.joints import Joint, NonNegative, Positive, Signed
 from cvrl_ros.validation import Schema
@@ -15,6 +17,7 @@ from cvrl_ros.validation import Schema
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+_FARTHEST = 1e9
 MOST_EFFORTS = 33
 MOST_DELAY_PERIODS = 6
 FRICTION_SHARPNESS = 100.0
@@ -125,11 +128,25 @@ class Rig(Schema):
     def lightest_inertias(self) -> list[float]:
         """For each joint, a lower bound on the inertia that its friction acts on, in any pose."""
 
+    @abstractmethod
+    def largest_torques(self) -> list[float]:
+        """For each joint, what gravity and full effort can put on it; 0 if it does not turn."""
+
     def longest_steps(self) -> list[float]:
         """For each joint's friction: RK4 is stable while the step times the decay rate stays below 2.78."""
         slopes = (j.viscous_friction + j.coulomb_friction * FRICTION_SHARPNESS * 2 / math.pi for j in self.joint_list)
         pairs = zip(self.lightest_inertias(), slopes, strict=True)
         return [2.78 * inertia / slope if slope else math.inf for inertia, slope in pairs]
+
+    def half_radian_times(self) -> list[float]:
+        """How soon each joint can turn that far from rest. A longer step gives motion that means nothing."""
+        pairs = zip(self.lightest_inertias(), self.largest_torques(), strict=True)
+        return [math.sqrt(max(inertia, 0.0) / torque) if torque else math.inf for inertia, torque in pairs]
+
+    def check_reading(self, position: float) -> None:
+        """For a simulated reading. Unchecked, NaN would pass for a balanced pole, and a runaway for a swing-up."""
+        if not abs(position) < _FARTHEST:
+            raise JobFailed(f'{self.name}: timing.integration_step: the simulation diverged. Shorten the step.')
 
     def rollout(self, state: ArrayLike, efforts: ArrayLike, dt: float) -> NDArray[Any]:
         """The bare dynamics, with no delay, sensors or clamps: one RK4 step of `dt` for each row of efforts.
@@ -140,6 +157,13 @@ class Rig(Schema):
         from cvrl_ros.rigs.rollout import rollout
 
         return rollout(self, state, efforts, dt)
+
+    @field_validator('name')
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if any(unicodedata.category(letter) == 'Cc' for letter in name):
+            raise ValueError('write it on one line, without control characters')
+        return name
 
     @field_validator('efforts')
     @classmethod
@@ -156,10 +180,14 @@ class Rig(Schema):
         return self
 
     @model_validator(mode='after')
-    def _check_friction_is_integrable(self) -> Self:
-        for name, longest in zip(self.joint_names, self.longest_steps(), strict=True):
-            if self.timing.integration_step > longest:
-                raise ValueError(
-                    f'timing.integration_step: too long for the friction of `{name}`; use {0.95 * longest:.2g} or less'
-                )
+    def _check_step(self) -> Self:
+        longest, cause, name = min(
+            (step, cause, name)
+            for cause, steps in (('friction', self.longest_steps()), ('acceleration', self.half_radian_times()))
+            for name, step in zip(self.joint_names, steps, strict=True)
+        )
+        if self.timing.integration_step > longest:
+            raise ValueError(
+                f'timing.integration_step: too long for the {cause} of `{name}`; use {0.95 * longest:.2g} or less'
+            )
         return self

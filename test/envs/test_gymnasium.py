@@ -21,8 +21,7 @@ def pump(env):
     raise AssertionError('the episode never ended')
 
 
-@pytest.mark.filterwarnings('error')
-@pytest.mark.filterwarnings('ignore:.*is out of date')
+@pytest.mark.filterwarnings('error', 'ignore:.*is out of date')
 @pytest.mark.parametrize(
     ('name', 'options'),
     [(ACROBOT, {}), (ACROBOT, {'rig': 'acrobot_bench', 'vary': True}), (CART, {}), (CART, {'rig': 'cartpole_5hz'})],

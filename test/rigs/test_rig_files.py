@@ -54,7 +54,10 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, content):
         ({'timing.delay': 20}, 'the unit is seconds'),
         ({'timing.encoder_rate': 101}, 'whole multiple'),
         ({'timing.integration_step': 0.003}, 'divide'),
-        ({'timing.integration_step': 0.01}, 'too long for the friction of `shoulder`'),
+        ({'timing.integration_step': 0.01}, 'too long for the friction of `elbow`'),
+        ({'efforts': [-9000, 9000]}, 'too long for the acceleration of `elbow`'),
+        ({'joints.shoulder.centre_of_mass': -0.6}, 'would not hang at zero'),
+        ({'name': 'red\x1b[31m'}, 'name: write it on one line'),
         ({'joints.elbow.soft_limit.speed': 31}, 'set soft_limit.speed below hard_limit.speed'),
     ],
 )

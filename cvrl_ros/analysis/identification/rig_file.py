@@ -8,8 +8,9 @@ import numpy as np
 from cvrl_ros.analysis.identification.fit import Fit
 from cvrl_ros.analysis.identification.log import JOINTS
 from cvrl_ros.analysis.identification.terms import UNITS, Terms
-from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.acrobot import AcrobotJoints, AcrobotRig
 from cvrl_ros.rigs.loading import describe_rig
+from cvrl_ros.validation import validate
 from cvrl_ros.yaml_text import dump_yaml
 
 _DEVIATIONS = 2.5
@@ -29,7 +30,10 @@ def describe_fitted_rig(fit: Fit, template: AcrobotRig) -> dict[str, Any]:
     rig['goal']['link_lengths'] = list(template.goal_lengths)
     rig['variation'] = {key: float(f'{value:.2g}') for key, value in _variation(fit).items()}
     frame = 1 / template.timing.encoder_rate
-    rig['timing']['integration_step'] = frame / math.ceil(frame / terms.longest_step())
+    # The template's efforts may ask for a shorter step than the fit does.
+    bodies = template.model_copy(update={'joints': validate(AcrobotJoints, rig['joints'], 'the fit')})
+    step = min(terms.longest_step(), *bodies.half_radian_times())
+    rig['timing']['integration_step'] = frame / math.ceil(frame / step)
     rig['timing']['delay'] = round(max(0.0, float(terms.delay)), 5)
     return rig
 
