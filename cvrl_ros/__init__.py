@@ -24,4 +24,6 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
     """Read and check a policy file. No code in it is ever run."""
     from cvrl_ros.agents.policy_file import read_policy
 
-    return read_policy(path)
+    policy = read_policy(path)
+    policy.frozen_agent()  # refuses arrays that do not fit now, and not at the first `act`
+    return policy

@@ -18,6 +18,13 @@ def read_limited(path: Path, limit_mb: int, what: str) -> bytes:
     return content
 
 
+def check_writable(folder: Path, out: Path) -> None:
+    """The folder need not exist yet. `out` is what the user asked for."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise BadInput(f'{out}: out: {nearest} is not a folder that can be written to. Choose another folder.')
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, even after a crash or with a full disk."""
     draft = path.with_name(f'.{path.name}.{os.getpid()}.tmp')

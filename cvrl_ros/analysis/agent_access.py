@@ -9,8 +9,12 @@ from cvrl_ros.agents.table_agent import TableAgent
 
 def impose(agent: Any, effort: float) -> None:
     """Make it carry on from the effort that the rig really got, if that is one of its choices."""
-    if effort in agent.rig.efforts:
+    if effort in agent.rig.efforts and hasattr(agent, 'impose'):
         agent.impose(effort)
+
+
+def has_table(agent: Any) -> bool:
+    return isinstance(agent, TableAgent) and agent.tables.size > 0
 
 
 def reference(agent: Any) -> complex:
@@ -19,6 +23,6 @@ def reference(agent: Any) -> complex:
 
 def preferences(agent: Any) -> np.ndarray:
     """One real number for each effort; without exploration, the largest wins. Empty for a fixed rule."""
-    if not isinstance(agent, TableAgent):
-        return agent.action_values()
-    return (agent.action_values() * reference(agent).conjugate()).real if agent.tables.size else np.zeros(0)
+    if has_table(agent):
+        return (agent.action_values() * reference(agent).conjugate()).real
+    return agent.action_values() if hasattr(agent, 'activity') else np.zeros(0)

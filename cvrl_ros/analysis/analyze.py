@@ -12,7 +12,7 @@ from cvrl_ros.analysis.bag_report import BagReport
 from cvrl_ros.analysis.joint_table import JointTable
 from cvrl_ros.analysis.recording import Recording
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import write_atomically
+from cvrl_ros.files import check_writable, write_atomically
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.runs.tables import episodes_csv
 
@@ -60,12 +60,10 @@ def analyze(
 
 
 def _check_folder(bag: Path, out: Path) -> None:
-    nearest = next(path for path in (out, *out.absolute().parents) if os.path.exists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise _refusal(out, f'{nearest} is not a folder that can be written to')
+    check_writable(out, out)
     if out.resolve().is_relative_to(bag.resolve()):
         raise _refusal(out, 'lies in the bag, which is never changed')
-    if not (out / _MARKER).exists() and (found := [name for name in _RESULTS if os.path.lexists(out / name)]):
+    if not os.path.exists(out / _MARKER) and (found := [name for name in _RESULTS if os.path.lexists(out / name)]):
         raise _refusal(out, f'already holds {found[0]}, which is not from an analysis of this bag')
 
 
@@ -73,7 +71,7 @@ def _claim_folder(recording: Recording, out: Path) -> None:
     """The same bag may be analysed again into its folder, with any options."""
     starts = [int(states.receive_time.min()) for states in recording.bag.joint_states.values() if states]
     identity = json.dumps({'bag': str(recording.path.resolve()), 'first_message': min(starts)}).encode()
-    if (out / _MARKER).exists() and (out / _MARKER).read_bytes() != identity:
+    if os.path.exists(out / _MARKER) and (out / _MARKER).read_bytes() != identity:
         raise _refusal(out, 'already holds the analysis of another bag')
     write_atomically(out / _MARKER, identity)
     for name in ('episodes.csv', 'motion.gif'):

@@ -36,7 +36,9 @@ class BagReport:
         """Of the best episode, or of all of a bag that has none."""
         lockstep = run is not None and run.mode == 'lockstep'
         self._timing = Timing(table, self._steps, recording.statuses('diagnostics'), lockstep=lockstep)
-        self._findings = learning_findings(self.episodes)
+        # An excitation has no goal to miss.
+        self._attempts = {} if run and run.agent == 'excite' else self.episodes
+        self._findings = learning_findings(self._attempts)
         self._motion_sections = self._episode_sections() or self._whole_motion()
 
     def summary(self) -> dict[str, Any]:
@@ -68,7 +70,7 @@ class BagReport:
             headlines=headlines,
             findings=[*(Finding(warning, 'warning') for warning in recording.warnings), *self._all_findings()],
             sections=[
-                learning_section(self.episodes),
+                learning_section(self._attempts, learned=not run or run.learns),
                 *self._motion_sections,
                 self._joint_section(),
                 self._timing.section(),

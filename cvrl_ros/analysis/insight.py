@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvrl_ros.analysis.agent_access import impose, reference
+from cvrl_ros.analysis.agent_access import has_table, impose, reference
 from cvrl_ros.analysis.recording import Recording
 from cvrl_ros.analysis.replay import Replay
 from cvrl_ros.analysis.steps import Steps
@@ -38,7 +38,7 @@ def _replay_table(recording: Recording, steps: Steps, rows: Mapping[int, np.ndar
     seen = {}
 
     def note(row: int) -> None:
-        if row in wanted and agent.tables.size:
+        if row in wanted and has_table(agent):
             seen[row] = [reference(agent), *agent.action_values()]
 
     verdict, blocks = replay.run(on_choice=note), {}

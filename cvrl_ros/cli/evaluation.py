@@ -42,7 +42,8 @@ def evaluate(
     worse = try_worse_rigs(loaded, chosen, episodes, max_steps=max_steps, seed=seed) if robustness else ()
     summary = {'policy': policy, 'rig': chosen.name, 'agent': loaded.agent, **result.figures()}
     summary['robustness'] = [{'trouble': kind, 'size': size, **each.figures()} for kind, size, each in worse]
-    show(summary, _text(summary, repeatable=chosen.repeatable and not vary), as_json)
+    repeats = chosen.repeatable and not vary and len({episode.steps for episode in result.episodes}) == 1
+    show(summary, _text(summary, repeatable=repeats), as_json)
     if result.success_rate < min_success:
         raise JobFailed(f'{result.success_rate:.1%} of attempts succeed, below the {min_success:.1%} asked for.')
 

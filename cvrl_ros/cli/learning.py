@@ -31,10 +31,10 @@ def _run_options(context: typer.Context) -> Any:
     return parse_options({name: value for name, value in context.params.items() if name in HELP}, RunOptions)
 
 
-def _show_run(summary: dict[str, Any], as_json: bool, text: str | None = None) -> None:
+def _show_run(summary: dict[str, Any], as_json: bool) -> None:
     from cvrl_ros.runs.summary import summary_text
 
-    show(summary, text or summary_text(summary), as_json)
+    show(summary, summary_text(summary), as_json)
     if not summary['finished']:
         raise typer.Exit(INTERRUPTED_STATUS)
 
@@ -117,8 +117,8 @@ def excite(
 ) -> None:
     """Shake an Acrobot gently, inside its limits, and record a bag for `cvrl identify`."""
     from cvrl_ros.graph.supervisor import supervise
-    from cvrl_ros.runs.summary import excitation_text
 
     changes = () if seconds is None else (f'seconds={seconds}',)
-    summary = supervise(_run_options(context).model_copy(update={'agent': 'excite', 'set': changes}))
-    _show_run(summary, as_json, excitation_text(summary))
+    # A bag from lockstep is too coarse to identify from.
+    fixed = {'agent': 'excite', 'set': changes, 'realtime': not port}
+    _show_run(supervise(_run_options(context).model_copy(update=fixed)), as_json)

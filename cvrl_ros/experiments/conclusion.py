@@ -6,17 +6,19 @@ from typing import Any
 
 from cvrl_ros.experiments.evaluation import DEFAULT_EPISODES, evaluate
 from cvrl_ros.experiments.filming import film
-from cvrl_ros.reports.training import training_page
+from cvrl_ros.reports.page import Page
+from cvrl_ros.reports.training import excitation_page, training_page
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
+from cvrl_ros.runs.plan import Run
 
 
 def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
     """Returns the summary. A run that was cut short is only saved, so that it ends quickly."""
     run, finished = folder.run, not any(learner.remaining for learner in learners)
-    folder.save(learners, resumable=not finished)
+    # If scoring or the report then fails, a real rig must not play its episodes again.
+    folder.save(learners, resumable=not (finished and run.repeatable))
     episodes = [episode for learner in learners for episode in learner.episodes]
-    policy = folder.policy_path(run.seeds[0])
     summary: dict[str, Any] = {
         'rig': run.rig.name,
         'agent': run.agent,
@@ -27,27 +29,31 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
         'episodes': len(episodes),
         'successes': sum(episode.success for episode in episodes),
         'steps': sum(episode.steps for episode in episodes),
-        'out': str(folder.path),
-        'policy': str(policy if len(learners) == 1 else policy.parent),
+        **folder.locations(),
     }
     if not finished:
         return summary
+    summary['report'] = str(folder.report)
+    page = excitation_page(run, episodes) if run.agent == 'excite' else _score(run, learners, summary)
+    page.write(folder.report)
+    folder.finish(summary)
+    return summary
+
+
+def _score(run: Run, learners: Sequence[Learner], summary: dict[str, Any]) -> Page:
+    """Adds the scores to the summary, and returns the report on them."""
     rig = run.rig
     policies = [learner.policy() for learner in learners]
-    evaluations = evaluate(policies, rig, 1 if rig.repeatable else DEFAULT_EPISODES)
+    evaluations = evaluate(policies, rig, 1 if rig.repeatable and run.agent != 'random' else DEFAULT_EPISODES)
     summary |= {
         'final_steps': statistics.median(map(final_steps, learners)),
         'score': statistics.median(evaluation.score for evaluation in evaluations),
         'scores': [evaluation.score for evaluation in evaluations],
         'success_rate': statistics.fmean(evaluation.success_rate for evaluation in evaluations),
-        'report': str(folder.report),
     }
     shown = summary['scores'].index(statistics.median_low(summary['scores']))
     played = {learner.seed: learner.episodes for learner in learners}
-    page = training_page(summary, run.describe(), played, learners[shown].seed, *film(policies[shown], rig))
-    page.write(folder.report)
-    folder.finish(summary)
-    return summary
+    return training_page(summary, run, played, learners[shown].seed, *film(policies[shown], rig))
 
 
 def final_steps(learner: Learner) -> float:

@@ -20,6 +20,7 @@ DEFAULT_EPISODES = 100
 class Evaluation:
     rig: Rig
     episodes: list[Episode]
+    max_steps: int | None = None
 
     @property
     def success_rate(self) -> float:
@@ -27,8 +28,8 @@ class Evaluation:
 
     @property
     def steps(self) -> list[int]:
-        """A swing-up that never gets there counts as `rig.score_steps`, however soon it was stopped."""
-        failed = self.rig.score_steps
+        """A swing-up that never gets there counts as `rig.score_steps`, or as the longest allowed if that is more."""
+        failed = self.rig.score_steps and max(self.rig.score_steps, self.max_steps or 0)
         return [episode.steps if episode.success or not failed else failed for episode in self.episodes]
 
     @property
@@ -62,7 +63,7 @@ def evaluate(
     for policy in policies:
         policy.check_fits(rig)
     simulation = Simulation(rig, Purpose.EVALUATION, max_steps or rig.score_steps, varied=varied)
-    evaluations = [Evaluation(rig, []) for _ in policies]
+    evaluations = [Evaluation(rig, [], max_steps) for _ in policies]
     for batch in play(simulation, [(policy.frozen_agent(seed), range(episodes)) for policy in policies]):
         for job, episode in batch:
             evaluations[job].episodes.append(episode)

@@ -23,14 +23,13 @@ ENDING_WORDS = {
 }
 
 
-def learning_section(episodes_by_seed: EpisodesBySeed) -> Section:
+def learning_section(episodes_by_seed: EpisodesBySeed, *, learned: bool = True) -> Section:
     runs = [episodes for episodes in episodes_by_seed.values() if episodes]
     if not runs:
         return Section('Learning', [])
     series = _one_seed(runs[0]) if len(runs) == 1 else _many_seeds(runs)
-    return Section(
-        'Learning', [Chart('Learning curve', 'episode', 'steps', series, size='full', from_zero=True, x_step=1)]
-    )
+    chart = Chart('Learning curve', 'episode', 'steps', series, size='full', from_zero=True, x_step=1)
+    return Section('Learning', [chart], '' if learned else 'The agent does not learn in this run.')
 
 
 def learning_findings(episodes_by_seed: EpisodesBySeed) -> list[Finding]:

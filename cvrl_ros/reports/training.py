@@ -1,6 +1,6 @@
 """The report that ends every run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cvrl_ros.control.episodes import Episode
@@ -13,12 +13,21 @@ from cvrl_ros.reports.learning import (
 )
 from cvrl_ros.reports.motion import Motion
 from cvrl_ros.reports.motion_charts import motion_blocks
-from cvrl_ros.reports.page import Page, Section, Table, counted
+from cvrl_ros.reports.page import Finding, Page, Section, Table, counted
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.runs.plan import FIXED_RULES, Run
+
+_WHERE = {
+    'process': 'simulated',
+    'lockstep': 'simulated',
+    'realtime': 'simulated in real time',
+    'hardware': 'on a board',
+}
 
 
 def training_page(
     summary: Mapping[str, Any],
-    description: Mapping[str, Any],
+    run: Run,
     episodes_by_seed: EpisodesBySeed,
     shown_seed: int,
     attempt: Episode,
@@ -28,7 +37,8 @@ def training_page(
     several = len(episodes_by_seed) > 1
     whose = f'Seed {shown_seed} has the median score. Its policy' if several else 'The saved policy'
     story = (
-        f'{whose}, in simulation and without exploration, {ENDING_WORDS[attempt.ending]} '
+        f'{whose}, in simulation{" and without exploration" * (run.agent not in FIXED_RULES)}, '
+        f'{ENDING_WORDS[attempt.ending]} '
         f'after {counted(attempt.steps, "step")} ({attempt.steps * motion.rig.period:.1f} s).'
     )
     seeds = [
@@ -45,7 +55,7 @@ def training_page(
     preset = f'preset {summary["preset"]}' if summary['preset'] else 'from a saved policy'
     return Page(
         title=f'{summary["agent"]} on {summary["rig"]}',
-        subtitle=f'{preset} · {counted(len(seeds), "seed") if several else f"seed {shown_seed}"}',
+        subtitle=f'{preset} · {counted(len(seeds), "seed") if several else f"seed {shown_seed}"} · {_WHERE[run.mode]}',
         headlines={
             f'{"median " * several}score in simulation': f'{summary["score"]:g} steps',
             'of scored attempts succeed': f'{summary["success_rate"]:.0%}',
@@ -54,9 +64,21 @@ def training_page(
         },
         findings=learning_findings(episodes_by_seed),
         sections=[
-            learning_section(episodes_by_seed),
+            learning_section(episodes_by_seed, learned=run.learns),
             Section('The policy', motion_blocks(motion), story),
             Section('Seeds', [table] * several),
-            settings_section(description),
+            settings_section(run.describe()),
         ],
     )
+
+
+def excitation_page(run: Run, episodes: Sequence[Episode]) -> Page:
+    """No score and no film: they would be of the template's physics, which nobody has checked yet."""
+    findings = [
+        Finding(f'Played torque for {each.steps * run.rig.period:.1f} s.', 'good')
+        if each.ending is Ending.OUT_OF_TIME
+        else Finding(f'It {ENDING_WORDS[each.ending]} after {each.steps * run.rig.period:.1f} s.', 'warning')
+        for each in episodes
+    ]
+    findings.append(Finding('`cvrl analyze` shows the motion in the bag, and `cvrl identify` fits a rig file to it.'))
+    return Page(f'excite on {run.rig.name}', _WHERE[run.mode], findings, [settings_section(run.describe())])

@@ -5,17 +5,18 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import cvrl_ros
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.control.episodes import Episode
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import write_atomically
+from cvrl_ros.files import check_writable, write_atomically
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.plan import Run
+from cvrl_ros.runs.summary import summary_text
 from cvrl_ros.runs.tables import episodes_csv
 from cvrl_ros.yaml_text import dump_yaml, parse_yaml, read_yaml
 
@@ -36,18 +37,22 @@ class RunFolder:
 
     def check(self) -> None:
         """Refuse a folder that this run may not use. Changes nothing."""
-        nearest = next(path for path in (self.path, *self.path.absolute().parents) if os.path.exists(path))
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-            raise self._refusal(f'{nearest} is not a folder that can be written to')
-        if not self.description.exists():
+        check_writable(self.path, self.path)
+        if not os.path.exists(self.description):
             if found := [name for name in _RESULTS if os.path.lexists(self.path / name)]:
                 raise self._refusal(f'already holds {found[0]}, which is not of this run')
             return
-        held = read_yaml(self.description, 'run description')
+        try:
+            held = read_yaml(self.description, 'run description')
+        except BadInput as error:
+            raise self._refusal('already holds a run.yaml that is damaged, or not of a run') from error
         wanted = parse_yaml(dump_yaml(self.run.identity()), 'this run')
         if differing := [key for key in wanted if held.get(key) != wanted[key]]:
             raise self._refusal(f'already holds a different run (in {", ".join(differing)})')
-        if self.run.mode in ('realtime', 'hardware') and self.summary():
+        finished, seed = self.summary(), self.run.seeds[0]
+        if self.run.repeatable:
+            return
+        if finished or (self.policy_path(seed).exists() and not self._read_checkpoint(seed)):
             raise self._refusal('already holds a finished real-time run, which cannot be repeated exactly')
 
     def __enter__(self) -> Self:
@@ -74,14 +79,14 @@ class RunFolder:
         """One for each seed, each where an earlier attempt left it."""
         learners = [Learner(self.run, seed) for seed in self.run.seeds]
         for learner in learners:
-            if self._checkpoint(learner.seed).exists():
-                learner.resume(cvrl_ros.load_policy(self._checkpoint(learner.seed)))
+            if checkpoint := self._read_checkpoint(learner.seed):
+                learner.resume(checkpoint)
         return learners
 
     def played_episodes(self) -> int:
         """Of the first seed, without making its agent."""
-        checkpoint = self._checkpoint(self.run.seeds[0])
-        return len(cvrl_ros.load_policy(checkpoint).arrays['episodes']) if checkpoint.exists() else 0
+        checkpoint = self._read_checkpoint(self.run.seeds[0])
+        return len(checkpoint.arrays['episodes']) if checkpoint else 0
 
     def save(self, learners: Sequence[Learner], *, resumable: bool = True) -> None:
         self.write(self.snapshot(learners, resumable=resumable))
@@ -92,9 +97,9 @@ class RunFolder:
         for learner in learners:
             # A lone learner may have learned from part of an episode.
             if len(learners) == 1 or len(learner.episodes) > self._saved_episodes.get(learner.seed, 0):
-                policies[self.policy_path(learner.seed)] = learner.policy()
                 if resumable:
                     policies[self._checkpoint(learner.seed)] = learner.checkpoint()
+                policies[self.policy_path(learner.seed)] = learner.policy()
         return Snapshot(policies, {learner.seed: list(learner.episodes) for learner in learners})
 
     def write(self, snapshot: Snapshot) -> None:
@@ -111,13 +116,40 @@ class RunFolder:
 
     def summary(self) -> dict[str, Any] | None:
         """Only a finished run has one."""
-        return json.loads(self._summary.read_bytes()) if self._summary.exists() else None
+        if not self._summary.exists():
+            return None
+        for path in map(self.policy_path, self.run.seeds):
+            if not path.exists():
+                raise self._refusal(f'already holds this run, finished, but {path.name} is gone')
+        try:
+            summary = json.loads(self._summary.read_bytes()) | self.locations() | {'report': str(self.report)}
+            summary_text(summary)
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise self._refusal('already holds this run, finished, but summary.json is damaged') from error
+        return summary
+
+    def locations(self) -> dict[str, str]:
+        """For the summary. The folder may have been moved since that was written."""
+        policy = self.policy_path(self.run.seeds[0])
+        return {'out': str(self.path), 'policy': str(policy if len(self.run.seeds) == 1 else policy.parent)}
 
     def policy_path(self, seed: int) -> Path:
         return self.path / ('policy.npz' if len(self.run.seeds) == 1 else f'policies/seed-{seed}.npz')
 
     def _checkpoint(self, seed: int) -> Path:
         return self._checkpoints / f'seed-{seed}.npz'
+
+    def _read_checkpoint(self, seed: int) -> Policy | None:
+        from cvrl_ros.agents.policy_file import read_policy
+
+        path = self._checkpoint(seed)
+        if not path.exists():
+            return None
+        with suppress(BadInput):
+            checkpoint = read_policy(path)
+            if 'episodes' in checkpoint.arrays and checkpoint.settings == self.run.settings:
+                return checkpoint
+        raise self._refusal(f'checkpoints/{path.name} is damaged or not of this run, which cannot go on without it')
 
     def _refusal(self, problem: str) -> BadInput:
         return BadInput(f'{self.path}: out: {problem}. Choose another folder.')

@@ -4,7 +4,7 @@ import hashlib
 import os
 import platform
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +23,7 @@ from cvrl_ros.validation import validate
 
 FORMAT_VERSION = 1
 MOST_SEEDS = 10_000
+FIXED_RULES = ('random', 'pump', 'excite')
 _DEFAULT_AGENTS = {'acrobot': 'qdot', 'cartpole': 'reservoir_dqn'}
 _POLICY_EPISODES = 10
 
@@ -41,6 +42,15 @@ class Run:
     learning: bool
     mode: Mode
     folder: Path
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether playing it again gives the same episodes."""
+        return self.mode in ('process', 'lockstep')
+
+    @property
+    def learns(self) -> bool:
+        return self.learning and self.agent not in FIXED_RULES
 
     def new_agent(self, seed: int) -> Agent:
         # A frozen policy keeps the rig that it was trained on, as it does in `policy.act`.
@@ -74,7 +84,11 @@ class Run:
 
 
 def choose_rig_and_policy(options: RunOptions) -> tuple[Rig, Policy | None]:
-    policy = cvrl_ros.load_policy(options.policy) if options.policy else None
+    policy = None
+    if options.policy:
+        from cvrl_ros.agents.policy_file import read_policy
+
+        policy = read_policy(options.policy)
     return policy.rig if policy and not options.rig else read_rig(options.rig or 'acrobot'), policy
 
 
@@ -96,6 +110,7 @@ def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -
         policy.check_fits(rig)
         agent, preset = policy.agent, None
         settings = validate(type(policy.settings), policy.settings.model_dump() | changes, f'settings of `{agent}`')
+        replace(policy, settings=settings).frozen_agent()  # refuses arrays that do not fit
     else:
         agent, preset = options.agent or _DEFAULT_AGENTS[rig.kind], options.preset or 'tuned'
         settings = choose_settings(agent, rig, preset, changes)

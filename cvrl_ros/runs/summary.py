@@ -5,6 +5,8 @@ from typing import Any
 
 
 def summary_text(summary: dict[str, Any]) -> str:
+    if summary['agent'] == 'excite':
+        return _excitation_text(summary)
     preset = f' ({summary["preset"]})' if summary['preset'] else ''
     seeds = f' over {summary["seeds"]} seeds' if summary['seeds'] > 1 else ''
     median = 'Median score' if seeds else 'Score'
@@ -23,6 +25,6 @@ def summary_text(summary: dict[str, Any]) -> str:
     return '\n'.join([*lines, f'Policy: {summary["policy"]}'])
 
 
-def excitation_text(summary: dict[str, Any]) -> str:
+def _excitation_text(summary: dict[str, Any]) -> str:
     played = f'Played {summary["steps"]} periods of torque' if summary['finished'] else 'Stopped early'
     return f'{played}. Next: cvrl identify {shlex.quote(summary["out"])} --rig TEMPLATE --out RIG_FILE'

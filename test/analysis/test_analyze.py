@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from analysis.sample_bags import joint_state, ramp, string, write_mcap, write_sqlite
-from analysis.sample_runs import SampleRun, without
+from analysis.sample_runs import SampleRun, with_altered_command, without
 from cvrl_ros import load_rig
 from cvrl_ros.analysis.analyze import analyze
 from cvrl_ros.analysis.bag_format import JOINT_STATE, STRING
@@ -63,6 +63,13 @@ def test_a_reservoir_run_shows_both_reservoirs(analysed):
     _, page, rows = analysed(SampleRun(rig='cartpole', episodes=1))
     assert rows[0] == ['time', 'cart', 'short_pole', 'long_pole']
     assert [figure[:11] for figure in page.figures if 'τ' in figure] == ['Reservoir 1', 'Reservoir 2']
+
+
+def test_an_excitation_is_shown_and_replayed(analysed):
+    messages = list(SampleRun(agent='excite', set=('seconds=5',)))
+    summary, page, _ = analysed(with_altered_command(messages, '0/7', lambda effort: 1.0))
+    assert any(finding.startswith('Replay differs at episode 0, step 7') for finding in summary['findings'])
+    assert 'Angles' in page.figures and 'succeeded' not in page.text
 
 
 def test_late_commands_gaps_and_faults_are_told_in_words(analysed):

@@ -143,7 +143,7 @@ def test_drift_in_a_learning_network_cannot_be_verified_yet_hides_no_altered_com
     noise = np.random.default_rng(0)
 
     def nudge(name, array):
-        return array * noise.normal(1, 0.01, array.shape).astype(array.dtype) if 'input_weights' in name else array
+        return array * noise.normal(1, 0.001, array.shape).astype(array.dtype) if 'input_weights' in name else array
 
     drifted = with_policy(played['dqn'][0], nudge)
     result = replay(drifted)

@@ -1,11 +1,20 @@
 import json
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
+from cvrl_ros import load_policy
 from cvrl_ros.cli.main import main
+from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.experiments.training import train
+from cvrl_ros.runs.folder import RunFolder
+from cvrl_ros.runs.options import RunOptions
+from cvrl_ros.runs.plan import plan_run
 from processes import CVRL, episode_rows, started, wait_for
+from rig_builders import rig_file
 
 
 @pytest.fixture
@@ -84,6 +93,67 @@ def test_bad_input_gets_one_message_and_starts_nothing(cvrl, tmp_path, line, mes
     assert (status, output, error.count('\n')) == (2, '', 1)
     assert message in error
     assert not (tmp_path / 'runs').exists()
+
+
+def test_a_random_policy_is_scored_on_many_attempts(cvrl):
+    trained = json.loads(cvrl('train --agent random --episodes 1 --out run --json')[1])
+    assert trained['score'] == json.loads(cvrl('evaluate run/policy.npz --no-robustness --json')[1])['score']
+    assert 0 < trained['success_rate'] < 1
+    assert 'repeat' not in cvrl('evaluate run/policy.npz --no-robustness')[1]
+
+
+def test_a_failed_attempt_never_scores_better_than_a_slow_one(cvrl):
+    cvrl('train --preset paper --episodes 1 --out run')
+    weak = rig_file(Path(), 'acrobot', {'joints.elbow.inertia': 1000})
+    assert (
+        json.loads(cvrl(f'evaluate run/policy.npz --rig {weak} --max-steps 1500 --no-robustness --json')[1])['score']
+        == 1500
+    )
+
+
+@pytest.mark.parametrize('agent', ['pump', 'excite'])
+def test_a_simulation_that_diverges_fails(cvrl, tmp_path, monkeypatch, agent):
+    monkeypatch.setattr('cvrl_ros.rigs.schema._FARTHEST', 1e-9)
+    status, _, error = cvrl(f'train --agent {agent} --episodes 1 --out run')
+    assert (status, 'diverged' in error) == (1, True)
+
+
+def test_arrays_that_do_not_fit_are_refused_before_any_node_starts(cvrl, tmp_path):
+    cvrl('train --episodes 1 --out run')
+    np.savez('cut.npz', **{**np.load('run/policy.npz'), 'values': np.zeros((5, 3))})
+    for options in ('cut.npz', 'run/policy.npz --learn --set rows=64'):
+        status, _, error = cvrl(f'run --policy {options} --out new')
+        assert (status, '`values` should have the shape' in error) == (2, True)
+    assert not (tmp_path / 'new').exists()
+    with pytest.raises(BadInput, match='`values` should have the shape'):
+        load_policy('cut.npz')
+
+
+def test_a_moved_or_damaged_folder_is_told_as_it_is(cvrl, tmp_path):
+    cvrl('train --episodes 1 --out run')
+    folder, line = (tmp_path / 'run').rename(tmp_path / 'moved'), 'train --episodes 1 --out moved'
+    assert cvrl(line)[1].endswith('Report: moved/report.html\nPolicy: moved/policy.npz\n')
+    for text in ('{"rig', '[]', '{}'):
+        (folder / 'summary.json').write_text(text)
+        assert 'summary.json is damaged' in cvrl(line)[2]
+    (folder / 'checkpoints').mkdir()
+    (folder / 'policy.npz').rename(folder / 'checkpoints' / 'seed-0.npz')
+    assert 'policy.npz is gone' in cvrl(line)[2]
+    (folder / 'summary.json').unlink()
+    assert 'seed-0.npz is damaged or not of this run' in cvrl(line)[2]
+
+
+def test_real_time_episodes_are_never_played_twice(tmp_path):
+    run = plan_run(RunOptions(episodes=2, realtime=True, out=str(tmp_path)))
+    folder = RunFolder(run)
+    with folder:
+        folder.report.mkdir()
+    with pytest.raises(JobFailed, match='cannot write'):
+        train(run)
+    assert folder.played_episodes() == 2
+    (tmp_path / 'checkpoints' / 'seed-0.npz').unlink()
+    with pytest.raises(BadInput, match='cannot be repeated'):
+        folder.check()
 
 
 def test_a_driver_is_refused_where_it_cannot_be_kept_private(cvrl, monkeypatch):
