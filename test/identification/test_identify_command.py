@@ -48,6 +48,17 @@ def test_the_template_sets_the_goal_and_not_the_dynamics(case):
     assert 'acts as if 0.2 m long' in summary['warnings'][0]
 
 
+def test_a_validation_log_with_another_delay_draws_a_warning_that_says_so(case):
+    _, folder, _ = case
+    rows = np.loadtxt(folder / '<log>.csv', delimiter=',', skiprows=1)
+    rows[:, 3] = np.roll(rows[:, 3], -6)
+    (folder / 'late.csv').write_text(csv_text(rows))
+    summary = identify(
+        str(folder / '<log>.csv'), 'acrobot_bench', str(folder / 'v.yaml'), None, str(folder / 'late.csv')
+    )
+    assert f'seems to act after {1000 * summary["terms"]["delay"]["value"] + 60:.0f} ms' in summary['warnings'][0]
+
+
 def test_nothing_is_overwritten(case):
     _, folder, summary = case
     assert (folder / 'rig.html').read_text() == 'mine'

@@ -44,10 +44,10 @@ def fit_log(log: Log) -> Fit:
     return _assess(shoot(_stretches(log, duration, _MOST_STRETCHES), best.terms, best.free, 15))
 
 
-def with_zeros_of(log: Log, fit: Fit) -> Terms:
-    """The same model for another log, since the encoders are zeroed anew for each."""
+def adapted_to(log: Log, fit: Fit, free: tuple[int, ...] = ZEROS) -> Terms:
+    """The same model for another log. At least the zeros are fitted again, since each log has its own."""
     stretches = _stretches(log, fit.stretch_seconds, _MOST_STRETCHES)
-    return shoot(stretches, fit.terms, np.isin(_COORDINATES, ZEROS), 10).terms
+    return shoot(stretches, fit.terms, np.isin(_COORDINATES, free), 10).terms
 
 
 def _stretches(log: Log, duration: float, most: int) -> Stretches:

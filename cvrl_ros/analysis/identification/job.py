@@ -10,7 +10,7 @@ from cvrl_ros import load_rig
 from cvrl_ros.analysis.identification.csv_log import parse_columns, read_csv_log
 from cvrl_ros.analysis.identification.log import Log
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import write_atomically
+from cvrl_ros.files import check_writable, write_atomically
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.loading import parse_rig
 
@@ -44,7 +44,7 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
     parse_rig({'name': path.stem, **content}, f'the fit of {log}, in the template {rig}')
     predictions = {'fit': prediction.predict(result.terms, fitted_log)}
     if other_log:
-        predictions['validation'] = prediction.predict(fit.with_zeros_of(other_log, result), other_log)
+        predictions['validation'] = prediction.predict(fit.adapted_to(other_log, result), other_log)
     logs = [each.log for each in predictions.values()]
     summary = {
         'rig': str(path),
@@ -61,6 +61,7 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
         'warnings': [
             *(f'{each.source}: {warning}' for each in logs for warning in each.warnings),
             *judgement.warnings_about(result, fitted_log, template),
+            *(judgement.warnings_about_validation(result, *predictions.values()) if other_log else []),
         ],
     }
     _check_free(path)
@@ -80,6 +81,7 @@ def summary_text(summary: dict[str, Any]) -> str:
 
 
 def _check_free(path: Path) -> None:
+    check_writable(path.parent, path)
     if os.path.lexists(path):
         raise BadInput(f'{path}: it exists, and is never overwritten. Give --out the name of a new file.')
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvrl_ros.analysis.identification.fit import Fit, fit_log
+from cvrl_ros.analysis.identification.fit import Fit, adapted_to, fit_log
 from cvrl_ros.analysis.identification.log import FEWEST_SAMPLES, Log
+from cvrl_ros.analysis.identification.prediction import HORIZON, Prediction, predict
+from cvrl_ros.analysis.identification.terms import DELAY, ZEROS
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.acrobot import AcrobotRig
 
@@ -15,6 +17,7 @@ _MOST_UNEXPLAINED = 0.15
 _DOUBTFUL_LEEWAY, _MOST_LEEWAY = 0.2, 0.6
 # Rich logs have an amplification of 3 to 20, and one sine about 70.
 _MOST_AMPLIFICATION = 40
+_GOOD_ERROR = 0.15  # rad at the horizon
 _LENGTHS = 0.01, 5.0
 _CONVENTIONS = (
     'that angles are in radians and zero when hanging, that the second is measured from the first link, '
@@ -84,3 +87,19 @@ def warnings_about(fit: Fit, log: Log, template: AcrobotRig) -> list[str]:
             'The dynamics do not depend on that, but the goal does: check the lengths and `goal.height`.'
         )
     return found
+
+
+def warnings_about_validation(fit: Fit, own: Prediction, other: Prediction) -> list[str]:
+    error = other.error_after(HORIZON)
+    if error < max(_GOOD_ERROR, 2 * own.error_after(HORIZON)):
+        return []
+    # Another controller or rate has another delay, which says nothing against the physics.
+    terms = adapted_to(other.log, fit, (DELAY, *ZEROS))
+    delayed_error = predict(terms, other.log).error_after(HORIZON)
+    cause = 'Check that it is of the same rig, with the same units and signs.'
+    if delayed_error < error / 2:
+        cause = (
+            f'Its torque seems to act after {1000 * terms.delay:.0f} ms, not {1000 * fit.terms.delay:.0f}, which '
+            f'would leave {delayed_error:.2f} rad. Set `timing.delay` for the controller that you will use.'
+        )
+    return [f'The model predicts {other.log.source} badly: {error:.2f} rad after {HORIZON} s. {cause}']

@@ -14,7 +14,7 @@ _SHOWN_SECONDS = 12
 
 def report_page(summary: dict[str, Any], predictions: dict[str, Prediction]) -> Page:
     findings = [Finding(text, 'warning') for text in summary['warnings']]
-    findings.append(Finding('The log determines the model.', 'good'))
+    findings = findings or [Finding('The log determines the model.', 'good')]
     if len(predictions) == 1:
         findings.append(Finding('These errors are on the log that was fitted. Check another with --validate.'))
     terms = [

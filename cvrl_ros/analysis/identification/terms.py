@@ -99,7 +99,7 @@ class Terms(NamedTuple):
         return min(2.5 / max(*rates, 1e-9), self.swing_time / 20)
 
 
-ZEROS, TORQUE_LIMIT = (11, 12), 13
+DELAY, ZEROS, TORQUE_LIMIT = 10, (11, 12), 13
 _MOST_COUPLING = 0.995
 BOUNDS = np.array(
     [
