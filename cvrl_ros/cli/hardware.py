@@ -70,6 +70,9 @@ def check(
     out = out.expanduser() if out else next(name for name in names if not os.path.lexists(name))
     if os.path.lexists(out):
         raise BadInput(f'out: {out} exists. Name a new file.')
+    folder = next(path for path in out.absolute().parents if os.path.exists(path))
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        raise BadInput(f'out: {folder} is not a folder that can be written to. Choose another file.')
     from cvrl_ros.hardware.guide import Guide, enter_pressed
     from cvrl_ros.hardware.serial_plant import SerialPlant
 

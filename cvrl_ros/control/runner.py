@@ -60,6 +60,7 @@ class EpisodeRunner:
             return
         elif place.step == 0:
             self._playing, self._total_reward = place.episode, 0.0
+            self._reset_after = None  # a plant that was started again uses its numbers again
             self._agent.begin(observation.reading, self._episodes[0])
             self._answer(observation)
         elif place.episode == self._playing:

@@ -11,12 +11,13 @@ from itertools import count
 
 from cvrl_ros.errors import BadInput
 
+_LAST_DOMAIN = 232  # Beyond it, the UDP ports of DDS pass 65535.
+
 
 def try_claim(namespace: str, role: str) -> socket.socket | None:
-    name = f'{int(os.environ.get("ROS_DOMAIN_ID") or 0)}/{namespace.strip("/")}/{role}'
-    claim = socket.socket(socket.AF_UNIX)
+    address, claim = _address(namespace, role), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
-        claim.bind(f'\0cvrl_ros/{hashlib.sha256(name.encode()).hexdigest()}')
+        claim.bind(address)
     except OSError:
         claim.close()
         return None
@@ -35,7 +36,7 @@ def claim_namespace(base: str, *, may_move: bool) -> tuple[str, socket.socket]:
         relative = '' if number == 1 else f'run_{number}'
         namespace = f'{base.strip("/")}/{relative}'
         if claim := try_claim(namespace, 'run'):
-            if all(_is_free(namespace, role) for role in ('plant', 'agent')):
+            if not any(is_claimed(namespace, role) for role in ('plant', 'agent')):
                 return relative, claim
             claim.close()
         if not may_move:
@@ -46,7 +47,15 @@ def claim_namespace(base: str, *, may_move: bool) -> tuple[str, socket.socket]:
     )
 
 
-def _is_free(namespace: str, role: str) -> bool:
-    if claim := try_claim(namespace, role):
-        claim.close()
-    return claim is not None
+def is_claimed(namespace: str, role: str) -> bool:
+    """Looks without taking it, which could refuse a node that starts just then."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        return probe.connect_ex(_address(namespace, role)) == 0
+
+
+def _address(namespace: str, role: str) -> str:
+    domain = os.environ.get('ROS_DOMAIN_ID', '').strip() or '0'
+    if not domain.isdecimal() or int(domain) > _LAST_DOMAIN:
+        raise BadInput(f'ROS_DOMAIN_ID: should be a whole number from 0 to {_LAST_DOMAIN}, not `{domain}`.')
+    name = f'{int(domain)}/{namespace.strip("/")}/{role}'
+    return f'\0cvrl_ros/{hashlib.sha256(name.encode()).hexdigest()}'

@@ -1,6 +1,7 @@
 """The nodes of a run, as plain data that both `cvrl run` and the launch files start."""
 
 import json
+import os
 import socket
 import sys
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 from cvrl_ros.agents.catalogue import AGENTS
 from cvrl_ros.graph.claims import claim_namespace
 from cvrl_ros.graph.confinement import require_private_driver
+from cvrl_ros.hardware.port import require_port
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import Run
@@ -22,8 +24,9 @@ class NodeSpec:
     """The run is over when this node exits cleanly. Any other node's exit is a failure."""
 
     def ros_arguments(self) -> list[str]:
+        parameters = self.parameters | {'starter': os.getpid()}
         # JSON is valid YAML, and its quotes keep a folder named `007` or `yes` as text.
-        assignments = (f'{name}:={json.dumps(value, ensure_ascii=False)}' for name, value in self.parameters.items())
+        assignments = (f'{name}:={json.dumps(value, ensure_ascii=False)}' for name, value in parameters.items())
         return [word for assignment in assignments for word in ('-p', assignment)]
 
 
@@ -42,6 +45,7 @@ def describe_graph(run: Run, options: RunOptions, base_namespace: str = '/', sum
     record = options.record and not folder.summary()
     shared = options.model_dump(exclude_defaults=True) | {'out': str(run.folder), 'record': record, 'supervised': True}
     if options.port:
+        require_port(options.port)
         plant = NodeSpec(f'{run.rig.kind}_driver', shared)
     else:
         plant = NodeSpec('simulator', shared | {'first_episode': folder.played_episodes()})

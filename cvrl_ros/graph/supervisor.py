@@ -60,8 +60,13 @@ def _run(graph: Graph, interruption: Interruption) -> None:
 def _start(node: NodeSpec, namespace: str) -> subprocess.Popen[bytes]:
     command = [sys.executable, '-P', '-m', 'cvrl_ros.nodes', node.executable, '--ros-args', *node.ros_arguments()]
     command += ['-r', f'__ns:=/{namespace}', '--disable-external-lib-logs']
-    # Standard output is kept for the summary.
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr.fileno())
+    # The node inherits this, so that a Ctrl-C waits until it can catch one.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        # Standard output is kept for the summary.
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr.fileno())
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _end(processes: list[subprocess.Popen[bytes]]) -> None:

@@ -103,7 +103,7 @@ def _pulse(loop: ControlLoop, plant: SerialPlant, interrupted: Callable[[], bool
                 return frames, duties
             gate.keep_alive()
             plant.apply(gate.allow((0, 1, -1)[phase] * (-1) ** level * rig.max_effort * (level + 1) / _PULSE_LEVELS))
-        raise JobFailed('interrupted; the motor is off.')
+        raise KeyboardInterrupt
     except PlantFault as fault:
         raise JobFailed(f'{fault}.') from None
     finally:

@@ -97,7 +97,7 @@ class Guide:
                 if not plant.link.state:
                     raise JobFailed('the board rebooted, lost counts or fell silent. Check its cable and the encoders.')
             if self._interrupted():
-                raise JobFailed('interrupted.')
+                raise KeyboardInterrupt
             assert loop.frame
             pairs, finished = zip(plant.rig.joint_names, loop.frame.positions, strict=True), done()
             line = '  '.join(f'{name} {position:+8.3f}' for name, position in pairs)

@@ -4,6 +4,7 @@ import errno
 import os
 import termios
 from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
 
 import serial
@@ -60,6 +61,15 @@ class SerialLine:
 
     def close(self) -> None:
         self._port.close()
+
+
+def require_port(name: str) -> None:
+    """Refuses what it can without opening the port, which would reset a board."""
+    path = Path(os.path.expanduser(name))
+    if not os.access(path, os.R_OK | os.W_OK):
+        raise BadInput(f'port {name}: {_advice(errno.EACCES if os.path.exists(path) else errno.ENOENT)}')
+    if not path.is_char_device():
+        raise BadInput(f'port {name}: {_advice(errno.ENOTTY)}')
 
 
 def _advice(code: int | None) -> str:

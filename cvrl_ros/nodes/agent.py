@@ -53,7 +53,7 @@ def _play(session: Session, folder: RunFolder) -> dict[str, Any]:
     try:
         with BackgroundSaver(folder, learner) as saver:
             _AgentNode(session, folder, learner, saver).play()
-    except JobFailed:
+    except (JobFailed, OSError, SystemExit):  # The last two come from showing progress on a closed terminal or pipe.
         folder.save([learner])
         raise
     return conclude(folder, [learner])
@@ -64,7 +64,7 @@ class _AgentNode:
         self._session, self._learner, self._saver, run = session, learner, saver, learner.run
         self._plant = PlantClient(session, run.rig)
         self._episodes = session.publisher(topics.EPISODES)
-        session.publisher(topics.RUN).publish(String(data=folder.description.read_text(encoding='utf-8')))
+        self._description = String(data=folder.description.read_text(encoding='utf-8'))
         start = array('B', encode_policy(learner.checkpoint()))
         session.publisher(topics.POLICY).publish(UInt8MultiArray(data=start))
         learner.warm_up()
@@ -77,6 +77,8 @@ class _AgentNode:
         session, plant = self._session, self._plant
         if not self._wait_for(plant.connected, 'a simulator or a driver'):
             return
+        # This opens the bag, so a driver that never came up leaves no empty one in the place of the next try's.
+        session.publisher(topics.RUN).publish(self._description)
         if session.options.record and not self._wait_for(self._recorder_ready(), 'the recorder'):
             return
         gc.freeze()  # a full collection of all that was imported would cost a control period

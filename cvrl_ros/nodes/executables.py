@@ -1,5 +1,6 @@
 """The entry point of each node. Signals are caught before anything slow is imported."""
 
+import signal
 import sys
 from pkgutil import resolve_name
 from typing import NoReturn
@@ -11,6 +12,7 @@ from cvrl_ros.interruption import Interruption
 
 def _execute(module: str, *arguments: str) -> NoReturn:
     with Interruption():
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # `cvrl run` holds it back until now
         try:
             require_ros()
             resolve_name(f'cvrl_ros.nodes.{module}:main')(*arguments)

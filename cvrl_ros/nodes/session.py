@@ -12,6 +12,7 @@ from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
+from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.claims import claim_role
 from cvrl_ros.graph.confinement import confining_variables, require_private_driver
 from cvrl_ros.interruption import Interruption
@@ -23,9 +24,11 @@ _ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service')
 
 
 class Session:
-    def __init__(self, node: Any, interruption: Interruption) -> None:
+    def __init__(self, node: Any, interruption: Interruption, starter: str) -> None:
         self.node, self._interruption = node, interruption
-        self._parent = os.getppid()
+        # If the starter died while this node was importing, the parent is already whoever adopted it.
+        parent = os.getppid()
+        self._parent = parent if os.path.exists(f'/proc/{starter}/exe') else None
         # It costs a third of what the default executor does for each message.
         self._executor = EventsExecutor()
         self._executor.add_node(node)
@@ -89,12 +92,17 @@ def open_session(name: str, role: str | None = None, *, confined: bool = True) -
         os.environ.update(confining_variables())
     with ExitStack() as stack:
         interruption = stack.enter_context(Interruption())
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:
+            cause = str(error).partition(', at /')[0]
+            raise BadInput(f'ROS 2 refuses its arguments or environment: {cause}') from None
         stack.callback(rclpy.shutdown)
         node = rclpy.create_node(name, automatically_declare_parameters_from_overrides=True)
-        session = Session(node, interruption)
+        parameters = _parameters(node)
+        session = Session(node, interruption, parameters.pop('starter', 'self'))
         stack.callback(session.close)
-        session.options = parse_options(_parameters(node), NodeOptions)
+        session.options = parse_options(parameters, NodeOptions)
         require_private_driver(session.options)
         if not (session.options.network and confined):
             if role:

@@ -87,9 +87,10 @@ def test_ctrl_c_keeps_what_was_learned(start, tmp_path):
     assert not read_bag(tmp_path / 'run' / 'bag').warnings
 
 
-def test_nodes_end_when_their_starter_is_killed(start):
+@pytest.mark.parametrize('when', ['starting', 'playing'])
+def test_nodes_end_when_their_starter_is_killed(start, when):
     with start(episodes=ENDLESS) as run:
-        run.wait_for_output('episode 1/')
+        wait_for(lambda: len(run.members()) > 3 if when == 'starting' else 'episode 1/' in run.output)
         run.process.kill()
         assert wait_for(lambda: not run.members())
 

@@ -13,6 +13,9 @@ import pytest
 from cvrl_ros.analysis.bag_reader import read_bag
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.claims import claim_namespace, claim_role
+from cvrl_ros.graph.description import describe_graph
+from cvrl_ros.runs.options import RunOptions
+from cvrl_ros.runs.plan import plan_run
 from processes import CVRL, NODE, cvrl, episode_rows, started, wait_for
 from rig_builders import rig_file
 
@@ -24,6 +27,13 @@ with open_session('operator') as session:
     session.wait_until(client.service_is_ready)
     client.call_async(Trigger.Request())
     session.spin(0.5)
+"""
+
+
+IMPATIENT_STOP = """
+from cvrl_ros.nodes import stop_client
+stop_client._PATIENCE_SECONDS = 0
+stop_client.request_stop('/', network=False)
 """
 
 
@@ -78,6 +88,36 @@ def test_real_time_keeps_the_period_and_stop_holds_until_arm(tmp_path):
     assert len(disarmed)
     assert not states.effort['elbow'][np.isin(states.stamp, disarmed)].any()
     assert states.effort['elbow'].any()
+
+
+def test_stop_waits_for_a_run_that_is_still_starting(tmp_path):
+    with claim_role('/', 'run'), started([CVRL[0], '-P', '-c', IMPATIENT_STOP], tmp_path / 'stop.log') as stop:
+        stop.wait_for_output('Still asking')
+        with node(tmp_path, 'simulator'):
+            assert stop.wait() == 0
+
+
+def test_ctrl_c_as_the_nodes_start_is_no_failure(tmp_path):
+    with started([*CVRL, 'run', '--no-record', '--out', tmp_path / 'run'], tmp_path / 'log') as run:
+        wait_for(lambda: len(run.members()) > 1)
+        run.press_ctrl_c()
+        assert (run.wait(), 'Traceback' in run.output) == (130, False)
+
+
+def test_a_node_refuses_bad_ros_arguments(tmp_path):
+    with started([*NODE, 'recorder', '--ros-args', '-p', 'out'], tmp_path / 'log') as recorder:
+        assert (recorder.wait(), "'-p out'" in recorder.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ('port', 'domain', 'message'),
+    [('absent', '1', 'no such port'), ('.', '1', 'not a working'), (None, 'abc', 'DOMAIN_ID'), (None, '233', 'to 232')],
+)
+def test_a_wrong_port_or_domain_is_refused_before_any_node_starts(tmp_path, monkeypatch, port, domain, message):
+    monkeypatch.setenv('ROS_DOMAIN_ID', domain)
+    options = RunOptions(rig='acrobot_bench', agent='pump', port=port and str(tmp_path / port), out=str(tmp_path))
+    with pytest.raises(BadInput, match=message):
+        describe_graph(plan_run(options), options)
 
 
 def test_a_fault_fails_the_run_and_says_why(tmp_path):

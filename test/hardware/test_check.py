@@ -5,7 +5,8 @@ import math
 
 import pytest
 
-from cvrl_ros.errors import JobFailed
+from cvrl_ros.cli import hardware
+from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.hardware.guide import Guide
 from cvrl_ros.hardware.mishaps import Mishap
 from cvrl_ros.hardware.serial_plant import SerialPlant
@@ -82,6 +83,21 @@ def test_it_finds_the_motors_sign_and_dead_band(tmp_path, name, motor, sign, dea
     found = read_rig(tmp_path / 'out.yaml').hardware.motor
     assert (found.sign, found.dead_band) == (sign, pytest.approx(dead_band, abs=0.011))
     assert 0 < effort <= rig.max_effort
+
+
+def test_ctrl_c_during_the_pulses_switches_the_motor_off(tmp_path):
+    wire = Wire(board := VirtualBoard(BENCH, step_us=2500))
+    guide = Guide(lambda each: SerialPlant(each, wire, wire), None, lambda: bool(board.effort))
+    with pytest.raises(KeyboardInterrupt):
+        guide.check(BENCH, tmp_path / 'out.yaml', arm=True)
+    board.step(wire.to_board)
+    assert not board.enabled
+
+
+def test_a_place_that_cannot_hold_the_findings_is_refused_first(tmp_path):
+    (tmp_path / 'file').touch()
+    with pytest.raises(BadInput, match=r'^out: '):
+        hardware.check('acrobot_bench', str(tmp_path / 'port'), out=tmp_path / 'file' / 'out.yaml')
 
 
 def test_it_says_when_the_motor_moves_nothing(tmp_path):
