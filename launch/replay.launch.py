@@ -30,7 +30,7 @@ def _start(context: Any) -> list[Any]:
         rig = Playback(options).rig
         if rviz and not rig:
             raise BadInput('rig: the bag does not describe its rig, which RViz needs. Give rig:=FILE.')
-    spec = NodeSpec('bag_player', {'supervised': True, 'network': network}, ends_run=True)
+    spec = NodeSpec('bag_player', {'network': network}, ends_run=True)
     player = Node(
         package='cvrl_ros',
         executable=spec.executable,

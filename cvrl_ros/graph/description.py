@@ -43,7 +43,7 @@ def describe_graph(run: Run, options: RunOptions, base_namespace: str = '/', sum
     folder = RunFolder(run)
     folder.check()
     record = options.record and not folder.summary()
-    shared = options.model_dump(exclude_defaults=True) | {'out': str(run.folder), 'record': record, 'supervised': True}
+    shared = options.model_dump(exclude_defaults=True) | {'out': str(run.folder), 'record': record}
     if options.port:
         require_port(options.port)
         plant = NodeSpec(f'{run.rig.kind}_driver', shared)

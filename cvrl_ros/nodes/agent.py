@@ -97,7 +97,7 @@ class _AgentNode:
 
     def _wait_for(self, condition: Any, what: str) -> bool:
         hint_at = time.monotonic() + _HINT_SECONDS
-        if not self._session.options.supervised:
+        if not self._session.options.starter:
             self._session.wait_until(lambda: condition() or time.monotonic() > hint_at)
             if not condition():
                 self._session.node.get_logger().info(f'Waiting for {what}.')

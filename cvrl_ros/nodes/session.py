@@ -24,11 +24,8 @@ _ROS_PARAMETERS = ('use_sim_time', 'start_type_description_service')
 
 
 class Session:
-    def __init__(self, node: Any, interruption: Interruption, starter: str) -> None:
+    def __init__(self, node: Any, interruption: Interruption) -> None:
         self.node, self._interruption = node, interruption
-        # If the starter died while this node was importing, the parent is already whoever adopted it.
-        parent = os.getppid()
-        self._parent = parent if os.path.exists(f'/proc/{starter}/exe') else None
         # It costs a third of what the default executor does for each message.
         self._executor = EventsExecutor()
         self._executor.add_node(node)
@@ -40,7 +37,8 @@ class Session:
     @property
     def running(self) -> bool:
         """False after Ctrl-C, or once the launch or `cvrl run` that started this node has died."""
-        orphaned = self.options.supervised and os.getppid() != self._parent
+        # A process that has died has no executable, even while it waits to be reaped.
+        orphaned = self.options.starter and not os.path.exists(f'/proc/{self.options.starter}/exe')
         return not (self._interruption.requested or orphaned)
 
     def publisher(self, topic: Topic) -> Any:
@@ -99,10 +97,9 @@ def open_session(name: str, role: str | None = None, *, confined: bool = True) -
             raise BadInput(f'ROS 2 refuses its arguments or environment: {cause}') from None
         stack.callback(rclpy.shutdown)
         node = rclpy.create_node(name, automatically_declare_parameters_from_overrides=True)
-        parameters = _parameters(node)
-        session = Session(node, interruption, parameters.pop('starter', 'self'))
+        session = Session(node, interruption)
         stack.callback(session.close)
-        session.options = parse_options(parameters, NodeOptions)
+        session.options = parse_options(_parameters(node), NodeOptions)
         require_private_driver(session.options)
         if not (session.options.network and confined):
             if role:

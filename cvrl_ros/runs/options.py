@@ -53,8 +53,8 @@ class RunOptions(Schema):
 class NodeOptions(RunOptions):
     record: bool = False
     """An agent waits for a recorder only if it is told that there will be one."""
-    supervised: bool = False
-    """End when the parent process does."""
+    starter: int | None = None
+    """The process id of the launch or `cvrl run`. The node ends when that does."""
     first_episode: Annotated[int, Field(ge=0)] = 0
     summary_file: str | None = None
     """Where the agent writes its summary as JSON, instead of printing it."""
