@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnShutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from pydantic import TypeAdapter, ValidationError
@@ -47,13 +48,13 @@ def _start(context: Any, kind: str, default_rig: str) -> list[Any]:
             ros_arguments=node.ros_arguments(),
             output='screen',
             sigterm_timeout=str(SHUTDOWN_SECONDS),
-            on_exit=partial(on_exit, node, held=graph.claim),
+            on_exit=partial(on_exit, node),
         )
         for node in graph.nodes
     ]
     if rviz:
         nodes += viewer_nodes(run.rig, graph.namespace, network=options.network)
-    return nodes
+    return [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: graph.claim.close())), *nodes]
 
 
 @contextmanager
@@ -73,8 +74,7 @@ def is_set(given: dict[str, str], name: str) -> bool:
         raise BadInput(f'{name}: should be true or false, not {given[name]}') from None
 
 
-def on_exit(node: NodeSpec, event: Any, context: Any, held: object = None) -> list[Any]:
-    """`held` is only kept alive, for as long as the launch lasts."""
+def on_exit(node: NodeSpec, event: Any, context: Any) -> list[Any]:
     status = event.returncode
     if status > 0 or (not context.is_shutdown and (status < 0 or not node.ends_run)):
         # launch exits with 0 whatever its nodes do, unless a handler raises.
