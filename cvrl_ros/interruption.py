@@ -24,5 +24,9 @@ class Interruption:
         for number, handler in self._previous.items():
             signal.signal(number, handler)
 
+    def ignore_afterwards(self) -> None:
+        """For a process that then ends: a signal while Python shuts down would spoil its exit status."""
+        self._previous = dict.fromkeys(self._previous, signal.SIG_IGN)
+
     def _request(self, *_: object) -> None:
         self.requested = True

@@ -11,7 +11,8 @@ from cvrl_ros.interruption import Interruption
 
 
 def _execute(module: str, *arguments: str) -> NoReturn:
-    with Interruption():
+    with Interruption() as interruption:
+        interruption.ignore_afterwards()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # `cvrl run` holds it back until now
         try:
             require_ros()
