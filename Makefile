@@ -29,6 +29,7 @@ test: .venv/with-test $(BUILD)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m compileall -q cvrl_ros  # the tests start it in many processes
 	$(WITH_PACKAGE) $(BIN)/python -P -m pytest
 
 bench: .venv/with-bench
