@@ -43,7 +43,8 @@ def play_ping_pong(role: str, executor_name: str) -> None:
     while role == 'ping' and not times:
         publisher.publish(JointState(**content))
         executor.spin_until_future_complete(Future(), timeout_sec=0.5)
-    executor.spin_until_future_complete(enough)
+    while not enough.done():
+        executor.spin_until_future_complete(enough, timeout_sec=0.5)
     print((len(times) - 1) / (times[-1] - times[0]), flush=True)
     os._exit(0)
 
@@ -52,7 +53,7 @@ def ping_pong_rate(executor_name: str) -> float:
     command, environment = [sys.executable, '-m', __spec__.name, executor_name], os.environ | confining_variables()
     with subprocess.Popen([*command, 'pong'], env=environment) as pong:
         try:
-            return float(subprocess.check_output([*command, 'ping'], env=environment))
+            return float(subprocess.check_output([*command, 'ping'], env=environment, timeout=30))
         finally:
             pong.kill()
 
@@ -76,7 +77,7 @@ def timed_run(*options: str) -> tuple[float, int, dict[str, int]]:
 
 def lockstep_rate(*options: str) -> float:
     """From the difference between two lengths of run, which leaves out start-up."""
-    (short, few, _), (long, many, _) = (timed_run('--preset=paper', f'--episodes={n}', *options) for n in (2, 40))
+    (short, few, _), (long, many, _) = (timed_run('--preset=paper', f'--episodes={n}', *options) for n in (2, 25))
     return (many - few) / (long - short)
 
 
