@@ -41,7 +41,7 @@ bench: .venv/with-bench
 	{ $(KEEP) || true; } > $@
 
 EXTRAS_core := $(ROS_EXTRA:%,=[%])
-EXTRAS_test := [$(ROS_EXTRA)dqn,test]
+EXTRAS_test := [$(ROS_EXTRA)cluster,dqn,test]
 EXTRAS_bench := [$(ROS_EXTRA)dqn,bench]
 
 .venv/with-%: .venv/is-$(FLAVOUR) setup.py constraints.txt

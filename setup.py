@@ -5,7 +5,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = 'cvrl_ros'
-SHARED_FOLDERS = ('launch', 'config', 'urdf', 'firmware', 'firmware/cvrl_board')
+SHARED_FOLDERS = ('launch', 'config', 'config/pretrained', 'urdf', 'firmware', 'firmware/cvrl_board')
 
 setup(
     name=PACKAGE,
@@ -36,6 +36,7 @@ setup(
         'rich>=13',
         'rosbags>=0.11',
         'scipy>=1.11',
+        'threadpoolctl>=3',
         'typer>=0.16',
         'xacro>=2',
         'zstandard',
@@ -51,6 +52,7 @@ setup(
             'ros-jazzy-std-srvs==5.3.6',
         ],
         'dqn': ['torch>=2.4'],
+        'cluster': ['distributed'],
         'test': [
             'hypothesis',
             'import-linter',
@@ -63,7 +65,7 @@ setup(
             'types-pyserial',
             'types-PyYAML',
         ],
-        'bench': ['gymnax', 'stable-baselines3'],
+        'bench': ['gymnax', 'sb3-contrib', 'stable-baselines3'],
     },
     entry_points={
         'console_scripts': [
