@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
+# Until this file has been imported, `cvrl` cannot catch a Ctrl-C, so it does not even import `typing`.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cvrl_ros.agents.policy import Policy
     from cvrl_ros.rigs.schema import Rig
@@ -22,6 +23,11 @@ def load_rig(rig: str | os.PathLike[str]) -> Rig:
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:
     """Read and check a policy file. No code in it is ever run."""
+    from pathlib import Path
+
+    from cvrl_ros.inputs import POLICY_FILE
+
+    POLICY_FILE.check(Path(os.path.expanduser(path)))  # before the slow imports
     from cvrl_ros.agents.policy_file import read_policy
 
     policy = read_policy(path)

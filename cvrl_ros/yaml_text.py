@@ -1,5 +1,6 @@
 """YAML as people type it."""
 
+import math
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -8,11 +9,28 @@ from typing import Any
 import yaml
 
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import read_limited
+from cvrl_ros.inputs import InputFile
+
+MOST_VALUES = 10_000
 
 
 class _TextLoader(yaml.BaseLoader):
     """Leaves scalars as text for the schema to convert: YAML 1.1 reads `0100` as 64 and `1e-5` as a word."""
+
+    def __init__(self, stream: str | bytes) -> None:
+        super().__init__(stream)
+        self._values = 0.0
+        self._sizes: dict[Any, float] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """An alias counts as all that it stands for: a few lines of them can stand for billions of values."""
+        before, is_alias = self._values, self.check_event(yaml.AliasEvent)
+        node = super().compose_node(parent, index)
+        self._values += self._sizes.get(node, math.inf) if is_alias else 1
+        self._sizes.setdefault(node, self._values - before)
+        if self._values > MOST_VALUES:
+            raise OverflowError
+        return node
 
     def construct_scalar(self, node: Any) -> Any:
         return None if node.style is None and node.value in ('', '~', 'null') else node.value
@@ -47,12 +65,16 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
             f'{source}:{line} not valid YAML: {error.problem}. '
             'Write `key: value`, indent with spaces, and check that the text is not cut off.'
         ) from error
-    except (yaml.YAMLError, RecursionError) as error:
+    except (OverflowError, RecursionError) as error:
+        raise BadInput(
+            f'{source}: it nests too deeply, or holds over {MOST_VALUES:,} values. Check that this is the right file.'
+        ) from error
+    except yaml.YAMLError as error:
         raise BadInput(f'{source}: not YAML text. Save it as UTF-8.') from error
 
 
 def read_yaml(path: Path, what: str) -> dict[str, Any]:
-    content = parse_yaml(read_limited(path, 1, what), str(path))
+    content = parse_yaml(InputFile(what, 1).read(path), str(path))
     if not isinstance(content, dict):
         raise BadInput(f'{path}: not a {what}: it holds no `key: value` lines.')
     return content

@@ -1,20 +1,23 @@
 """Decides which files make up a bag, and makes working copies of those that need one."""
 
 import re
-import shutil
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import IO
 
 import yaml
 import zstandard
 
 from cvrl_ros.analysis.bag_format import METADATA_FILE, METADATA_KEY
+from cvrl_ros.analysis.bag_limits import Unpacking
+from cvrl_ros.analysis.options import check_bag_path
 from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.inputs import BAG_METADATA
 
 _COMPRESSED = '.zstd'
 _STORAGE_SUFFIXES = ('.mcap', '.db3')
+_BLOCK_BYTES = 2**17
 
 # Numbers of messages, by topic and type.
 Counts = Counter[tuple[str, str]]
@@ -22,8 +25,7 @@ Counts = Counter[tuple[str, str]]
 
 def find_files(path: Path, warnings: list[str]) -> tuple[list[Path], Counts]:
     """Returns the storage files in the order of recording, and what metadata.yaml says they hold."""
-    if not path.exists():
-        raise BadInput(f'{path} does not exist.')
+    check_bag_path(path)
     if not path.is_dir() and path.name != METADATA_FILE:
         return [path], Counter()
     folder = path if path.is_dir() else path.parent
@@ -51,14 +53,15 @@ def _numeric_order(file: Path) -> list[str | int]:
 def _read_metadata(path: Path, warnings: list[str]) -> tuple[list[str], Counts]:
     counts: Counts = Counter()
     try:
-        metadata = yaml.safe_load(path.read_bytes())[METADATA_KEY]
+        # This loader leaves scalars as text, as rosbag2 reads them, and expands no alias.
+        metadata = yaml.load(BAG_METADATA.read(path), yaml.BaseLoader)[METADATA_KEY]
         for entry in metadata['topics_with_message_count']:
             topic = entry['topic_metadata']
-            counts[str(topic['name']), str(topic['type'])] += int(entry['message_count'])
+            counts[topic['name'], topic['type']] += int(entry['message_count'])
         # Old bags put their folder's name first, with either kind of slash.
         names = [PureWindowsPath(name).name for name in metadata['relative_file_paths']]
         return [name.removesuffix(_COMPRESSED) for name in names], counts
-    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError, OverflowError):
+    except (yaml.YAMLError, LookupError, TypeError, ValueError, RecursionError):
         problem = 'cannot be read' if path.exists() else 'is missing'
         warnings.append(f'{METADATA_FILE} {problem}, so nothing tells whether all files of the bag are here.')
         return [], Counter()
@@ -73,24 +76,25 @@ def _hint(folder: Path, listed: list[str]) -> str:
 
 def copy_to_scratch(path: Path, scratch: Path) -> Path:
     with path.open('rb') as file:
-        return _store(file, scratch / path.name)
+        return _store(iter(partial(file.read, _BLOCK_BYTES), b''), scratch / path.name)
 
 
-def decompress_to_scratch(path: Path, scratch: Path, warn: Callable[[str], None]) -> Path:
+def decompress_to_scratch(path: Path, scratch: Path, unpacking: Unpacking, warn: Callable[[str], None]) -> Path:
     """Keeps all that comes before any damage. A cut shows in the result, whose reader reports it."""
     copy = scratch / 'decompressed'
     with path.open('rb') as file:
+        reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         try:
-            _store(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True), copy)
+            _store(map(unpacking.count, iter(partial(reader.read, _BLOCK_BYTES), b'')), copy)
         except zstandard.ZstdError as error:
             warn(f'could be decompressed only in part, and values in it may be wrong ({error}).')
     return copy
 
 
-def _store(source: IO[bytes], copy: Path) -> Path:
+def _store(blocks: Iterable[bytes], copy: Path) -> Path:
     try:
         with copy.open('wb') as file:
-            shutil.copyfileobj(source, file)
+            file.writelines(blocks)
     except OSError as error:
         raise JobFailed(
             f'Cannot make a working copy of the bag in {copy.parent}: {error.strerror}. '

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvrl_ros.analysis.bag_cdr import Cursor, Undecodable, to_text
+from cvrl_ros.analysis.bag_limits import MAX_JOINTS, TooLarge
 
 _QUANTITIES = ('position', 'velocity', 'effort')
 
@@ -50,7 +51,8 @@ class _Layout:
         self.byte_order = cursor.byte_order
         self.seconds, self.nanoseconds = cursor.skip(4), cursor.skip(4)
         self.frame_id = cursor.skip(cursor.count())
-        names = [cursor.string() for _ in range(cursor.count())]
+        names = [cursor.string() for _ in range(min(cursor.count(), MAX_JOINTS + 1))]
+        _check_joint_count(len(names))
         self.quantities = {quantity: cursor.skip(8 * cursor.count(), 8) for quantity in _QUANTITIES}
         # Padding is left out of the comparison, because publishers do not clear it.
         self.is_structure = np.zeros(len(data), bool)
@@ -58,6 +60,7 @@ class _Layout:
             self.is_structure[field] = True
 
         sizes = {(field.stop - field.start) // 8 for field in self.quantities.values()}
+        _check_joint_count(max(sizes))
         joints: dict[str, None] = {}
         for index, name in enumerate(names + [''] * (max(sizes) - len(names))):
             joints[name if name and name not in joints else f'unnamed_{index}'] = None
@@ -76,6 +79,11 @@ class _Layout:
         if (texts == texts[0]).all():
             return to_text(texts[0].tobytes())
         return [to_text(text) for text in texts.view(f'S{texts.shape[1]}')[:, 0].tolist()]
+
+
+def _check_joint_count(count: int) -> None:
+    if count > MAX_JOINTS:
+        raise TooLarge(f'a topic has over {MAX_JOINTS:,} joints. Leave it out with `ros2 bag convert`.')
 
 
 def _group_by_layout(payloads: list[bytes]) -> Iterator[tuple[_Layout, np.ndarray, np.ndarray]]:
@@ -117,6 +125,7 @@ class JointColumns:
             stamps[rows] = layout.stamps(messages)
             frame_ids[rows] = layout.frame_ids(messages)
             self._joints.update(dict.fromkeys(layout.joints))
+            _check_joint_count(len(self._joints))
             self.misnamed += layout.is_misnamed * len(rows)
             for quantity, field in layout.quantities.items():
                 columns = layout.numbers(messages, field, 'f8').T

@@ -10,6 +10,7 @@ import re
 import struct
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import lz4.frame
@@ -17,7 +18,7 @@ import zstandard
 from mcap.opcode import Opcode
 
 from cvrl_ros.analysis.bag_cdr import to_text
-from cvrl_ros.analysis.bag_format import MAX_MESSAGE_BYTES
+from cvrl_ros.analysis.bag_limits import MAX_CHUNK_BYTES, Unpacking
 from cvrl_ros.analysis.bag_topics import FindTopic, TopicCollector
 
 _MAGIC = b'\x89MCAP0\r\n'
@@ -28,7 +29,6 @@ _CHUNK = struct.Struct('<16xQII')  # unpacked size, CRC, length of the compressi
 _FOOTER = struct.Struct('<BQQ12x')  # opcode, length, start of the summary
 _OPCODES = frozenset(map(int, Opcode))
 _POSSIBLE_RECORD = re.compile(rb'[\x03-\x06](?=.{4}\0{4})', re.DOTALL)  # schema, channel, message or chunk
-_MAX_CHUNK_BYTES = 2 * MAX_MESSAGE_BYTES  # the largest message, and whatever shares its chunk
 _RESIDENT_BYTES = 16_000_000
 
 _Bytes = bytes | mmap.mmap
@@ -42,19 +42,18 @@ def is_mcap(path: Path) -> bool:
         return _MAGIC in (start, file.read())
 
 
-def read_mcap(path: Path, find_topic: FindTopic, warn: Callable[[str], None]) -> None:
+def read_mcap(path: Path, find_topic: FindTopic, unpacking: Unpacking, warn: Callable[[str], None]) -> None:
     with path.open('rb') as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        _McapFile(data, find_topic).read(warn)
+        _McapFile(data, find_topic, unpacking).read(warn)
 
 
 class _McapFile:
-    def __init__(self, data: mmap.mmap, find_topic: FindTopic) -> None:
-        self._file = data
-        self._find_topic = find_topic
+    def __init__(self, data: mmap.mmap, find_topic: FindTopic, unpacking: Unpacking) -> None:
+        self._file, self._find_topic, self._unpacking = data, find_topic, unpacking
         self._type_names = {0: 'unknown'}  # schema 0 means that there is none
         self._topics: dict[int, TopicCollector] = {}
         self._stated_count: int | None = None
-        self._count = self._orphans = self._damaged_places = self._damaged_bytes = 0
+        self._count = self._orphans = self._oversized = self._damaged_places = self._damaged_bytes = 0
 
     def read(self, warn: Callable[[str], None]) -> None:
         data, end = self._file, len(self._file)
@@ -75,6 +74,8 @@ class _McapFile:
             )
         if self._damaged_places:
             warn(f'is damaged in {self._damaged_places} place(s); {self._damaged_bytes} bytes were skipped.')
+        if self._oversized:
+            warn(f'has {self._oversized} record(s) of over {MAX_CHUNK_BYTES // 2**20} MB, which are left out.')
         if self._orphans:
             warn(f'has {self._orphans} messages whose topic is lost; they are left out.')
         if self._stated_count is not None and self._count < self._stated_count:
@@ -89,11 +90,13 @@ class _McapFile:
             opcode, length = _RECORD.unpack_from(data, position)
             body = position + _RECORD.size
             after = body + length
-            # Rosbag2 writes no checksums, so a record counts as whole only if another one follows it.
+            # Rosbag2 writes no checksums by default, so a record counts as whole only if another one follows it.
             is_whole = after <= end and (
                 after + _RECORD.size > end or (data[after] > 0 and data[after + 7] == data[after + 8] == 0)
             )
-            if opcode == message_opcode and is_whole and length >= _MESSAGE.size:
+            if length > MAX_CHUNK_BYTES and is_whole:
+                self._oversized += 1
+            elif opcode == message_opcode and is_whole and length >= _MESSAGE.size:
                 channel, receive_time = _MESSAGE.unpack_from(data, body)
                 if topic := topics.get(channel):
                     topic.add(receive_time, data[body + _MESSAGE.size : after])
@@ -123,11 +126,13 @@ class _McapFile:
         start = name_end + 8
         if start > end or start + int.from_bytes(self._file[name_end:start], 'little') != after:
             return False
-        is_cut = after > end
-        records = b''
-        if max(size, after - start) <= _MAX_CHUNK_BYTES:
-            compression = self._file[body + _CHUNK.size : name_end]
-            records = _unpack(compression, self._file[start : min(after, end)], size)
+        if max(size, after - body) > MAX_CHUNK_BYTES:
+            self._oversized += 1
+            return True
+        is_cut, compression = after > end, self._file[body + _CHUNK.size : name_end]
+        records = self._file[start : min(after, end)]
+        if compression:
+            records = self._unpacking.count(_unpack(compression, records, size))
         if is_cut or (len(records) == size and crc in (0, zlib.crc32(records))):
             if not (is_whole or is_cut or crc):
                 records += bytes(_RECORD.size)  # the damage that follows may have begun in the last record
@@ -166,18 +171,18 @@ def _text(data: _Bytes, start: int, length: int, end: int) -> str:
 
 def _unpack(compression: bytes, packed: bytes, size: int) -> bytes:
     """Gives as much as a cut-off chunk still holds, and nothing of a damaged one."""
-    try:
+    with suppress(zstandard.ZstdError, RuntimeError):
         if compression == b'zstd':
             return zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(size)
         if compression == b'lz4':
             return lz4.frame.LZ4FrameDecompressor().decompress(packed, max_length=size)
-    except (zstandard.ZstdError, RuntimeError):
-        return b''
-    return b'' if compression else packed
+    return b''
 
 
 def _next_records(data: _Bytes, position: int, end: int) -> int:
-    candidates = (match.start() for match in _POSSIBLE_RECORD.finditer(data, position, end))
+    """No record is longer than a chunk, so the search ends there: a sparse file can hold terabytes of nothing."""
+    matches = _POSSIBLE_RECORD.finditer(data, position, min(position + MAX_CHUNK_BYTES, end))
+    candidates = (match.start() for match in matches)
     return next((start for start in candidates if _starts_records(data, start, end)), end)
 
 
@@ -187,7 +192,7 @@ def _starts_records(data: _Bytes, position: int, end: int) -> bool:
         if position + _RECORD.size > end:
             return index > 1 or position == end
         opcode, length = _RECORD.unpack_from(data, position)
-        if opcode not in _OPCODES or not 0 < length <= _MAX_CHUNK_BYTES:
+        if opcode not in _OPCODES or not 0 < length <= MAX_CHUNK_BYTES:
             return False
         position += _RECORD.size + length
     return True

@@ -12,6 +12,7 @@ from cvrl_ros.analysis import bag_mcap, bag_sqlite
 from cvrl_ros.analysis.bag_files import decompress_to_scratch, find_files
 from cvrl_ros.analysis.bag_format import BYTE_ARRAY, DIAGNOSTIC_ARRAY, JOINT_STATE, METADATA_FILE, STRING
 from cvrl_ros.analysis.bag_joints import JointStates
+from cvrl_ros.analysis.bag_limits import TooLarge, Unpacking
 from cvrl_ros.analysis.bag_messages import Received, Status
 from cvrl_ros.analysis.bag_topics import FindTopic, TopicCollector
 from cvrl_ros.errors import BadInput
@@ -37,22 +38,31 @@ class Bag:
 
 def read_bag(path: Path | str, wanted: Callable[[str, str], bool] = lambda name, type_name: True) -> Bag:
     """Reads a bag's folder, or one of its files. Topics that are not `wanted` are only counted."""
+    try:
+        return _read_bag(Path(path), wanted)
+    except TooLarge as error:
+        raise BadInput(f'{path}: {error}') from None
+    except OSError as error:
+        raise BadInput(f'{path} cannot be opened: {error.strerror}.') from error
+
+
+def _read_bag(path: Path, wanted: Callable[[str, str], bool]) -> Bag:
     collectors: dict[tuple[str, str], TopicCollector] = {}
     warnings: list[str] = []
+    files, stated_counts = find_files(path, warnings)
+    unpacking = Unpacking(sum(file.stat().st_size for file in files))
 
     def find_topic(name: str, type_name: str) -> TopicCollector:
         if (name, type_name) not in collectors:
-            collectors[name, type_name] = TopicCollector(name, type_name, wanted(name, type_name))
+            collectors[name, type_name] = TopicCollector(name, type_name, wanted(name, type_name), unpacking)
         return collectors[name, type_name]
 
-    try:
-        files, stated_counts = find_files(Path(path), warnings)
-    except OSError as error:
-        raise BadInput(f'{path} cannot be opened: {error.strerror}.') from error
     failures = []
     for file in files:
         try:
-            _read_file(file, find_topic, warnings)
+            _read_file(file, find_topic, unpacking, warnings)
+        except TooLarge:
+            raise
         except BadInput as error:
             failures.append(f'{file.name} {error}')
         except OSError as error:
@@ -80,19 +90,19 @@ def read_bag(path: Path | str, wanted: Callable[[str, str], bool] = lambda name,
     )
 
 
-def _read_file(file: Path, find_topic: FindTopic, warnings: list[str]) -> None:
+def _read_file(file: Path, find_topic: FindTopic, unpacking: Unpacking, warnings: list[str]) -> None:
     def warn(problem: str) -> None:
         warnings.append(f'{file.name} {problem}')
 
     with TemporaryDirectory(prefix='cvrl-bag-') as folder:
         scratch, plain = Path(folder), file
         if _first_bytes(file).startswith(zstandard.FRAME_HEADER):
-            plain = decompress_to_scratch(file, scratch, warn)
+            plain = decompress_to_scratch(file, scratch, unpacking, warn)
         start = _first_bytes(plain)
         if start.startswith(bag_sqlite.MAGIC):
             bag_sqlite.read_sqlite(plain, scratch, find_topic, warn)
         elif bag_mcap.is_mcap(plain):
-            bag_mcap.read_mcap(plain, find_topic, warn)
+            bag_mcap.read_mcap(plain, find_topic, unpacking, warn)
         elif start.startswith(b'#ROSBAG'):
             raise BadInput('is a ROS 1 bag, which rosbags-convert can turn into a ROS 2 bag')
         else:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from cvrl_ros.analysis.bag_format import MAX_MESSAGE_BYTES
+from cvrl_ros.analysis.bag_limits import MAX_MESSAGE_BYTES
 
 _TABLE_LEAF = 13
 _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 8: 0, 9: 0}  # by serial type; 8 and 9 mean 0 and 1

@@ -7,8 +7,9 @@ from typing import Any
 import zstandard
 
 from cvrl_ros.analysis.bag_cdr import Undecodable
-from cvrl_ros.analysis.bag_format import BYTE_ARRAY, DIAGNOSTIC_ARRAY, JOINT_STATE, MAX_MESSAGE_BYTES, STRING
+from cvrl_ros.analysis.bag_format import BYTE_ARRAY, DIAGNOSTIC_ARRAY, JOINT_STATE, STRING
 from cvrl_ros.analysis.bag_joints import JointColumns
+from cvrl_ros.analysis.bag_limits import MAX_MESSAGE_BYTES, Unpacking
 from cvrl_ros.analysis.bag_messages import decode_byte_array, decode_statuses, decode_string
 
 _DECODERS: dict[str, Callable[[int, bytes], list[Any]]] = {
@@ -22,8 +23,8 @@ _BATCH_BYTES = 500_000  # thousands of JointStates for each NumPy call, yet smal
 class TopicCollector:
     """Counts one topic's messages, and decodes them if it is wanted and of one of our four types."""
 
-    def __init__(self, name: str, type_name: str, wanted: bool) -> None:
-        self.name, self.type_name = name, type_name
+    def __init__(self, name: str, type_name: str, wanted: bool, unpacking: Unpacking) -> None:
+        self.name, self.type_name, self._unpacking = name, type_name, unpacking
         self.is_decoded = wanted and (type_name == JOINT_STATE or type_name in _DECODERS)
         self.count = 0
         self._decoded_count = 0
@@ -39,7 +40,7 @@ class TopicCollector:
             return
         # No CDR message starts like this, so compression shows even without metadata.yaml.
         if data[:4] == zstandard.FRAME_HEADER:
-            data = _decompress(data)
+            data = self._unpacking.count(_decompress(data))
         if len(data) <= MAX_MESSAGE_BYTES:
             self._times.append(receive_time)
             self._payloads.append(data)
@@ -53,7 +54,7 @@ class TopicCollector:
         if lost := self.count - self._decoded_count:
             warnings.append(
                 f'{self.name}: {lost} of {self.count} messages are left out, because they are not valid '
-                f'{self.type_name} in CDR or are larger than {MAX_MESSAGE_BYTES // 10**6} MB.'
+                f'{self.type_name} in CDR or are larger than {MAX_MESSAGE_BYTES // 2**20} MB.'
             )
         if self._columns.misnamed:
             warnings.append(

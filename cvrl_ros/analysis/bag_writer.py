@@ -12,7 +12,8 @@ import yaml
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from cvrl_ros.analysis.bag_format import MAX_MESSAGE_BYTES, METADATA_FILE, METADATA_KEY
+from cvrl_ros.analysis.bag_format import METADATA_FILE, METADATA_KEY
+from cvrl_ros.analysis.bag_limits import MAX_MESSAGE_BYTES
 from cvrl_ros.errors import BadInput, JobFailed
 
 MAX_CHUNK_BYTES = 64_000

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from cvrl_ros import load_policy, load_rig
 from cvrl_ros.analysis.options import BAG_HELP as HELP
-from cvrl_ros.analysis.options import printable, split_joints
+from cvrl_ros.analysis.options import check_bag_path, printable, split_joints
 from cvrl_ros.cli.output import Json, show
 from cvrl_ros.errors import JobFailed
 
@@ -34,11 +35,11 @@ def analyze(
     as_json: Json = False,
 ) -> None:
     """Turn a bag into a report and CSV files. Needs no ROS."""
-    from cvrl_ros import load_rig
+    check_bag_path(bag := bag.expanduser())
+    chosen = load_rig(rig) if rig else None
     from cvrl_ros.analysis.analyze import analyze
 
-    chosen = load_rig(rig) if rig else None
-    summary = analyze(bag.expanduser(), out.expanduser(), topic, split_joints(joints), chosen, gif=gif)
+    summary = analyze(bag, out.expanduser(), topic, split_joints(joints), chosen, gif=gif)
     _warn(summary['warnings'])
     names = ', '.join(summary['joints'])
     held = f'{summary["topic"]}: {summary["samples"]:,} samples of {names} in {summary["seconds"]:,.1f} s.'
@@ -53,14 +54,13 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Feed a bag's observations to its agent again, and check each command. Needs no ROS."""
-    from cvrl_ros import load_policy
+    check_bag_path(bag := bag.expanduser())
+    other = load_policy(policy) if policy else None
     from cvrl_ros.analysis.recording import Recording
+    from cvrl_ros.analysis.replay import Replay, steps_to_replay
     from cvrl_ros.runs.progress import EpisodeProgress
 
-    other = load_policy(policy) if policy else None
-    recording = Recording(bag.expanduser(), topic)
-    from cvrl_ros.analysis.replay import Replay, steps_to_replay
-
+    recording = Recording(bag, topic)
     steps = steps_to_replay(recording, other)
     prepared = Replay(recording, steps, other)
     with EpisodeProgress(len(recording.outcomes) or len(steps.played)) as progress:

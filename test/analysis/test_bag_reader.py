@@ -159,3 +159,11 @@ def test_a_path_that_is_no_bag(tmp_path):
     write_folder(tmp_path / 'bag')
     with pytest.raises(BadInput, match=r'Did you mean .*bag\?'):
         read_bag(tmp_path)
+
+
+def test_a_compressed_file_whose_frame_never_ends_is_whole(tmp_path):
+    """rosbag2 leaves the frame open when the size of a file is a multiple of its 128 kB buffer."""
+    path, stream = write_sqlite(tmp_path / 'bag.db3', ramp(50)), zstandard.ZstdCompressor().compressobj()
+    path.write_bytes(stream.compress(path.read_bytes()) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK))
+    bag = read_bag(path)
+    assert (ramp_times(bag), bag.warnings) == (list(range(50)), [])

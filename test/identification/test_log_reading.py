@@ -3,8 +3,7 @@ import pytest
 
 from analysis.sample_bags import joint_state, write_mcap
 from cvrl_ros.analysis.bag_format import JOINT_STATE
-from cvrl_ros.analysis.identification.csv_log import parse_columns
-from cvrl_ros.analysis.identification.job import read_log
+from cvrl_ros.analysis.identification.job import parse_columns, read_log
 from cvrl_ros.errors import BadInput
 from identification.virtual_logs import HEADER, csv_text, swings
 

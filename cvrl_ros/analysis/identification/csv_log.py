@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cvrl_ros.analysis.identification.log import Log, checked_log
+from cvrl_ros.analysis.identification.log import MOST_SAMPLES, Log, checked_log
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import read_limited
+from cvrl_ros.inputs import CSV_LOG
 
-MOST_MB = 100
 _SEPARATORS = ';\t,| '
 _HEAD_LINES = 200
 _KNOWN_COLUMNS = (
@@ -30,22 +29,16 @@ _OTHER_UNIT = re.compile(
 Row = tuple[int, list[str]]
 
 
-def parse_columns(columns: str) -> list[str]:
-    names = [name.strip() for name in columns.split(',')]
-    if len(names) not in (4, 5) or len(set(names) - {''}) < len(names):
-        raise BadInput(
-            f'columns: give four or five different ones, TIME,ANGLE1,ANGLE2,[TORQUE1,]TORQUE2, not `{columns}`'
-        )
-    return names
-
-
 def read_csv_log(path: Path, names: list[str] | None) -> Log:
     """`names` are those in the header, or the columns' numbers, from 1."""
-    text = read_limited(path, MOST_MB, 'CSV log').decode('utf-8-sig', errors='replace')
+    text = CSV_LOG.read(path).decode('utf-8-sig', errors='replace')
     if '\0' in text:
         raise BadInput(f'{path}: not UTF-8 text. Save it as "CSV UTF-8", or give a bag.')
+    lines = text.splitlines()
+    if len(lines) - lines.count('') > _HEAD_LINES + MOST_SAMPLES:
+        raise BadInput(f'{path}: a log has at most {MOST_SAMPLES:,} samples. Cut it: a minute of motion is enough.')
     try:
-        return _read(str(path), text.splitlines(), names)
+        return _read(str(path), lines, names)
     except csv.Error as error:
         raise BadInput(f'{path}: not a table: {error}. Check its quotation marks.') from error
 

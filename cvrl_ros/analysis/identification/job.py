@@ -1,29 +1,48 @@
 """`cvrl identify`, from the files that it reads to those that it writes."""
 
+from __future__ import annotations
+
 import itertools
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cvrl_ros import load_rig
-from cvrl_ros.analysis.identification.csv_log import parse_columns, read_csv_log
-from cvrl_ros.analysis.identification.log import Log
+from cvrl_ros.analysis.options import check_bag_path
 from cvrl_ros.errors import BadInput
 from cvrl_ros.files import check_writable, write_atomically
+from cvrl_ros.inputs import CSV_LOG
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.loading import parse_rig
+
+if TYPE_CHECKING:
+    from cvrl_ros.analysis.identification.log import Log
 
 HORIZONS = 0.2, 0.5
 _BAG_SUFFIXES = '.mcap', '.db3', '.zstd', '.bag'
 
 
+def parse_columns(columns: str) -> list[str]:
+    names = [name.strip() for name in columns.split(',')]
+    if len(names) not in (4, 5) or len(set(names) - {''}) < len(names):
+        raise BadInput(
+            f'columns: give four or five different ones, TIME,ANGLE1,ANGLE2,[TORQUE1,]TORQUE2, not `{columns}`'
+        )
+    return names
+
+
 def read_log(path: str | Path, names: list[str] | None = None) -> Log:
+    """A wrong path is refused before the slow imports."""
     path = Path(os.path.expanduser(path))
     if os.path.isdir(path) or path.suffix in _BAG_SUFFIXES or path.name == 'metadata.yaml':
+        check_bag_path(path)
         from cvrl_ros.analysis.identification.bag_log import read_bag_log
 
         return read_bag_log(path)
+    CSV_LOG.check(path)
+    from cvrl_ros.analysis.identification.csv_log import read_csv_log
+
     return read_csv_log(path, names)
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.signal import savgol_filter
 
 from cvrl_ros.errors import BadInput
 
@@ -69,6 +68,8 @@ class Log:
 
     def smoothed(self, derivative: int) -> np.ndarray:
         """The angles or a derivative at `even_time`, from a moving polynomial."""
+        from scipy.signal import savgol_filter
+
         window = max(2, round(self.tempo / 5 / self.interval)) * 2 + 1
         return savgol_filter(self.even_angles, window, 4, derivative, self.interval, axis=0)
 
