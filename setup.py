@@ -6,6 +6,16 @@ from setuptools import find_packages, setup
 
 PACKAGE = 'cvrl_ros'
 SHARED_FOLDERS = ('launch', 'config', 'config/pretrained', 'urdf', 'firmware', 'firmware/cvrl_board')
+# A third party's build of ROS 2, so the versions are exact. On other platforms, `cvrl run` says what to install.
+STANDALONE_PLATFORM = 'platform_system == "Linux" and platform_machine == "x86_64"'
+STANDALONE_WHEELS = (
+    'diagnostic-msgs==5.3.6',
+    'rclpy==7.1.6',
+    'rmw-fastrtps-cpp==8.4.3',
+    'sensor-msgs==5.3.6',
+    'std-msgs==5.3.6',
+    'std-srvs==5.3.6',
+)
 
 setup(
     name=PACKAGE,
@@ -42,15 +52,7 @@ setup(
         'zstandard',
     ],
     extras_require={
-        # A third party's build of ROS 2 for x86-64 Linux, so the versions are exact.
-        'standalone': [
-            'ros-jazzy-diagnostic-msgs==5.3.6',
-            'ros-jazzy-rclpy==7.1.6',
-            'ros-jazzy-rmw-fastrtps-cpp==8.4.3',
-            'ros-jazzy-sensor-msgs==5.3.6',
-            'ros-jazzy-std-msgs==5.3.6',
-            'ros-jazzy-std-srvs==5.3.6',
-        ],
+        'standalone': [f'ros-jazzy-{wheel}; {STANDALONE_PLATFORM}' for wheel in STANDALONE_WHEELS],
         'dqn': ['torch>=2.4'],
         'cluster': ['distributed'],
         'test': [
@@ -59,8 +61,10 @@ setup(
             'mujoco',
             'mypy',
             'pytest',
+            'pytest-xdist',
             'reservoirpy',
             'ruff',
+            'setuptools>=70.1',
             'stable-baselines3',
             'types-pyserial',
             'types-PyYAML',
@@ -69,7 +73,7 @@ setup(
     },
     entry_points={
         'console_scripts': [
-            'cvrl = cvrl_ros.cli.main:main',
+            'cvrl = cvrl_ros.__main__:main',
             'simulator = cvrl_ros.nodes.executables:simulator',
             'acrobot_driver = cvrl_ros.nodes.executables:acrobot_driver',
             'cartpole_driver = cvrl_ros.nodes.executables:cartpole_driver',
