@@ -1,6 +1,8 @@
 PYTHON ?= python3
 SHELL := bash
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary -c constraints.txt
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 ifdef ROS_DISTRO
   # ROS 2's own packages are built against the system's NumPy and pytest, so those stay as they are.
@@ -15,22 +17,32 @@ else
   KEEP := true
 endif
 
-.PHONY: demo build test bench
+PYTEST := $(WITH_PACKAGE) $(BIN)/python -P -m pytest
+# These never look at the real clock, so they may share the cores. All others run afterwards, one at a time.
+UNTIMED := $(addprefix test/,agents analysis cli control envs/test_gymnasium.py experiments hardware identification \
+  install reports rigs)
+
+.PHONY: demo build test lint test-untimed bench
 
 demo: .venv/with-core
 	$(BIN)/cvrl run --rig acrobot --agent qdot
 
 # Entry points use the Python that ran colcon, so it must be the venv's.
-build: .venv/with-core
+build: .venv/with-dqn
 	$(BIN)/python -m colcon build
 
 test: .venv/with-test $(BUILD)
+	$(MAKE) --no-print-directory --jobs=2 lint test-untimed
+	$(PYTEST) $(UNTIMED:%=--ignore=%)
+
+lint: .venv/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/python -m compileall -q cvrl_ros  # the tests start it in many processes
-	$(WITH_PACKAGE) $(BIN)/python -P -m pytest
+
+test-untimed: .venv/with-test
+	export OMP_NUM_THREADS=1 && $(PYTEST) --numprocesses=logical --maxprocesses=4 --dist=loadfile $(UNTIMED)
 
 bench: .venv/with-bench
 	$(BIN)/python -m benchmarks
@@ -40,10 +52,20 @@ bench: .venv/with-bench
 	$(PYTHON) -m venv $(if $(wildcard .venv/is-*),--clear) $(VENV_OPTIONS) .venv
 	{ $(KEEP) || true; } > $@
 
+# PyPI's torch brings several GB of CUDA. Unless pip already has this version, installed or as a file, it comes from
+# PyTorch's CPU index, which is asked for nothing else.
+.venv/has-torch: .venv/is-$(FLAVOUR) constraints.txt
+	$(INSTALL) --no-deps --no-index torch 2>/dev/null || $(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch
+	touch $@
+
+.venv/with-dqn .venv/with-test .venv/with-bench: .venv/has-torch
+
 EXTRAS_core := $(ROS_EXTRA:%,=[%])
+EXTRAS_dqn := [$(ROS_EXTRA)dqn]
 EXTRAS_test := [$(ROS_EXTRA)cluster,dqn,test]
 EXTRAS_bench := [$(ROS_EXTRA)dqn,bench]
 
 .venv/with-%: .venv/is-$(FLAVOUR) setup.py constraints.txt
-	$(BIN)/python -m pip install --quiet -c constraints.txt -c $< -e '.$(EXTRAS_$*)'
+	$(INSTALL) -c .venv/is-$(FLAVOUR) -e '.$(EXTRAS_$*)'
+	$(BIN)/python -m compileall -q cvrl_ros
 	touch $@

@@ -16,7 +16,6 @@ jobs:
     timeout-minutes: 30
     env:
       DEBIAN_FRONTEND: noninteractive
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     defaults:
       run:
         shell: bash

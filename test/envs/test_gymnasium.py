@@ -4,21 +4,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from cvrl_ros import load_rig
-from cvrl_ros.errors import BadInput, JobFailed
-from nodes.boards import serving
+from cvrl_ros.errors import BadInput
+from envs.swings import ACROBOT, CART, pump
 from rig_builders import rig_file
-
-ACROBOT, CART = 'cvrl_ros.envs:Acrobot-v0', 'cvrl_ros.envs:TwoPoleCart-v0'
-
-
-def pump(env):
-    """Returns the steps taken and what the last one gave."""
-    before = now = env.reset(seed=0)[0]
-    for steps in range(1, 1000):
-        before, (now, *result) = now, env.step(2 if now[0] < before[0] else 0)
-        if result[1] or result[2]:
-            return steps, *result
-    raise AssertionError('the episode never ended')
 
 
 @pytest.mark.filterwarnings('error', 'ignore:.*is out of date')
@@ -64,19 +52,3 @@ def test_stable_baselines3_trains_on_it(name):
     before = [weights.detach().clone() for weights in model.q_net.parameters()]
     model.learn(200)
     assert all((old != new).any() for old, new in zip(before, model.q_net.parameters(), strict=True))
-
-
-def test_a_real_rig_needs_arming_and_is_cut_off_from_a_caller_that_stalls(tmp_path):
-    rig = rig_file(tmp_path, 'acrobot_bench', {'goal.max_steps': 3})
-    with serving(tmp_path, rig) as board, gymnasium.make(ACROBOT, rig=rig, port=board.port, zero=True) as env:
-        with pytest.raises(JobFailed, match='not armed'):
-            env.reset()
-        assert not any(row['effort'] for row in board.rows())
-        env.unwrapped.arm()
-        assert pump(env)[3]
-        env.reset()
-        assert env.step(2)[0][1] > 0.1
-        assert board.seconds_until_off() < 0.4
-        board.wait_seconds(1.5)
-        with pytest.raises(JobFailed, match='stopped answering'):
-            env.step(2)

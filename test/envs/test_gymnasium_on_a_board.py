@@ -1,0 +1,23 @@
+import gymnasium
+import pytest
+
+from cvrl_ros.errors import JobFailed
+from envs.swings import ACROBOT, pump
+from nodes.boards import serving
+from rig_builders import rig_file
+
+
+def test_a_real_rig_needs_arming_and_is_cut_off_from_a_caller_that_stalls(tmp_path):
+    rig = rig_file(tmp_path, 'acrobot_bench', {'goal.max_steps': 3})
+    with serving(tmp_path, rig) as board, gymnasium.make(ACROBOT, rig=rig, port=board.port, zero=True) as env:
+        with pytest.raises(JobFailed, match='not armed'):
+            env.reset()
+        assert not any(row['effort'] for row in board.rows())
+        env.unwrapped.arm()
+        assert pump(env)[3]
+        env.reset()
+        assert env.step(2)[0][1] > 0.1
+        assert board.seconds_until_off() < 0.4
+        board.wait_seconds(1.5)
+        with pytest.raises(JobFailed, match='stopped answering'):
+            env.step(2)
