@@ -44,6 +44,18 @@ def inlined(function: Function) -> Function:
     return _compile(function, forceinline=True)
 
 
+def pinned(compiled: Function) -> Function:
+    """For a caller whose arguments always have the first call's types. Checking tuples of arrays takes microseconds."""
+    entry_point = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        entry_point = entry_point or cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+        return entry_point(*arguments)
+
+    return cast(Function, call)
+
+
 @intrinsic
 def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, rounded once. Asking for it by name rounds alike in vector and scalar code."""

@@ -32,6 +32,8 @@ class Agent(ABC):
         self.rig, self.settings, self.seed = rig, settings, seed
         self.learning = learning
         """If false, it neither explores nor changes."""
+        self.private_steps = 0
+        """Those that it has simulated by itself, beside its episodes, since it was made."""
 
     @abstractmethod
     def begin(self, reading: Sequence[float], episode: int) -> None:

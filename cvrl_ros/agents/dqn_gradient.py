@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from cvrl_ros.agents.dqn_network import ZERO, Layers, action_value
-from cvrl_ros.compiled import inlined, kernel
+from cvrl_ros.agents.dqn_replay import copy_into
+from cvrl_ros.compiled import inlined, kernel, prefetch
 
 GROUP, GROUPS = 4, 8
 """`sum_active_rows` takes this many samples to a group, and this many groups at a time."""
+
+
+@kernel
+def gather(table: Any, rows: Any, gathered: Any) -> None:
+    for index, row in enumerate(rows):
+        ahead = table.ctypes.data + np.uint64(rows[min(index + 4, len(rows) - 1)] * table.strides[0])
+        for line in range(0, table.strides[0], 64):
+            prefetch(ahead + np.uint64(line))
+        copy_into(gathered[index], table[row])
 
 
 @kernel
@@ -59,6 +69,18 @@ def backpropagate(
         if len(mirrors):
             _add_half(layers, gradient, spare, mirrors[action], np.float32(-1), slopes[sample], own)
     return total / len(actions)
+
+
+@kernel
+def sgd_step(weights: Any, gradient: Any, rate: float) -> None:
+    for i in range(len(weights)):
+        weights[i] -= np.float32(rate) * gradient[i]
+
+
+@kernel
+def follow(average: Any, weights: Any, share: float) -> None:
+    for i in range(len(weights)):
+        average[i] = weights[i] - np.float32(1 - share) * (weights[i] - average[i])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""DQN with replay. The reservoirs never change, so the replay holds their outputs and not the readings."""
+"""DQN with replay."""
 
 from typing import Any
 
@@ -6,81 +6,53 @@ import numpy as np
 
 from cvrl_ros.agents.dqn_network import Network
 from cvrl_ros.agents.dqn_readout import AVERAGE, ONLINE, TARGET, CpuReadout, Readout
+from cvrl_ros.agents.dqn_replay import draw_batch, new_batch, new_replay, set_targets
 from cvrl_ros.agents.dqn_settings import DqnSettings
-from cvrl_ros.compiled import kernel
-from cvrl_ros.rigs.random_streams import uniform
-
-
-@kernel
-def _draw_rows(stream: Any, filled: int, rows: Any) -> None:
-    for index in range(len(rows)):
-        rows[index] = int(uniform(stream, 0) * filled)
-
-
-@kernel
-def _set_targets(rows: Any, rewards: Any, discounts: Any, values: Any, choosing: Any, targets: Any, known: Any) -> None:
-    for index, row in enumerate(rows):
-        targets[row], known[row] = rewards[row] + discounts[row] * values[index, choosing[index].argmax()], True
+from cvrl_ros.compiled import pinned
 
 
 class Learner:
     def __init__(self, network: Network, settings: DqnSettings, weights: Any) -> None:
-        self._settings, size = settings, settings.replay_size
+        self._double, self.updates = settings.double, 0
         self._readout = (CpuReadout if settings.device == 'cpu' else Readout)(network, settings, len(weights))
         self.online, self.average = self._readout.state[ONLINE], self._readout.state[AVERAGE]
-        self._replay: dict[str, Any] = {
-            'states': np.zeros((size, network.features), np.float32),
-            'actions': np.zeros(size, np.int64),
-            'rewards': np.zeros(size, np.float32),
-            'discounts': np.zeros(size, np.float32),
-            'next_states': np.zeros((size, network.features), np.float32),
-            'targets': np.zeros(size, np.float32),
-            'known': np.zeros(size, bool),  # whether the target still holds
-        }
-        self._batch = np.zeros(settings.batch_size, np.int64)
-        self.steps, self.updates = 1, 0
+        self.replay, self._batch = new_replay(settings.replay_size, network.features), new_batch(settings.batch_size)
+        self._draw_batch, self._set_targets = pinned(draw_batch), pinned(set_targets)
         self.update(np.zeros(1, np.uint64), 0.0)  # compiles before the clock runs
         self.start_from(weights)
 
+    @property
+    def steps(self) -> int:
+        return self.replay.steps.item()
+
     def start_from(self, weights: Any) -> None:
-        self.steps = self.updates = 0
         self._readout.state[:] = 0
         self._readout.state[[ONLINE, AVERAGE, TARGET]] = weights
-        self._readout.upload()
-
-    def remember(self, state: Any, action: int, reward: float, discount: float, next_state: Any) -> None:
-        row = self.steps % self._settings.replay_size
-        for column, entry in zip(
-            self._replay.values(), (state, action, reward, discount, next_state, 0, False), strict=True
-        ):
-            column[row] = entry
-        self.steps += 1
+        self.resume(0, 0)
 
     def update(self, stream: Any, rate: float) -> float:
         """One step down the Huber loss of Q(s, a) − (r + γ·max Q_target(s′, ·)). Returns the mean absolute error."""
-        settings, readout, rows = self._settings, self._readout, self._batch
-        states, actions, rewards, discounts, next_states, targets, known = self._replay.values()
-        _draw_rows(stream, min(self.steps, settings.replay_size), rows)
-        stale = rows if settings.double else rows[~known[rows]]
-        if len(stale):
-            values = readout.values(TARGET, next_states, stale)
-            choosing = readout.values(ONLINE, next_states, stale) if settings.double else values
-            _set_targets(stale, rewards, discounts, values, choosing, targets, known)
-        error, gradient = readout.differentiate(states, rows, actions[rows], targets[rows])
+        readout, replay, batch = self._readout, self.replay, self._batch
+        if count := self._draw_batch(replay, batch, stream, not self._double):
+            stale = batch.stale[:count]
+            values = readout.values(TARGET, replay.next_states, stale)
+            choosing = readout.values(ONLINE, replay.next_states, stale) if self._double else values
+            self._set_targets(replay, batch, values, choosing)
+        error, gradient = readout.differentiate(replay.states, batch.rows, batch.actions, batch.targets)
         self.updates += 1
         readout.descend(gradient, rate, self.updates)
         return error
 
     def copy_target(self) -> None:
         self._readout.copy_target()
-        self._replay['known'][:] = False
+        self.replay.known[: self.steps] = False
 
     def arrays(self, steps: int) -> dict[str, Any]:
         """Views of its state, with as much of the replay as that many steps fill."""
-        replay = {f'replay_{name}': column[:steps] for name, column in self._replay.items()}
+        replay = {f'replay_{name}': column[:steps] for name, column in self.replay._asdict().items() if name != 'steps'}
         return {'learner_weights': self._readout.state, **replay}
 
     def resume(self, steps: int, updates: int) -> None:
         """Call once `arrays` have been filled."""
-        self.steps, self.updates = steps, updates
+        self.replay.steps[0], self.updates = steps, updates
         self._readout.upload()

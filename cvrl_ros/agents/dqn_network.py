@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvrl_ros.agents.dqn_settings import DqnSettings, fall_rates
-from cvrl_ros.agents.reservoir import Reservoirs, accumulate, dot, draw_reservoirs, step_reservoirs
+from cvrl_ros.agents.reservoir import Reservoirs, draw_reservoirs, step_reservoirs
+from cvrl_ros.agents.vector_maths import accumulate, dot
 from cvrl_ros.compiled import inlined, kernel
 from cvrl_ros.rigs.cartpole import CartPoleRig
 from cvrl_ros.rigs.schema import Rig
@@ -53,7 +54,7 @@ class Activity(NamedTuple):
 
     potentials: Any
     signals: Any
-    """The reservoirs' outputs, then the inputs. The readout sees the first `features`."""
+    """The reservoirs' outputs, then the inputs, newest first. The readout sees the first `features`."""
     projections: Any
     values: Any
 
@@ -76,7 +77,7 @@ def draw_network(rig: Rig, settings: DqnSettings, seed: int) -> tuple[Network, A
     sines = 2 if rig.kind == 'acrobot' else 0
     inputs = len(rig.sensors) + sines + settings.feed_effort
     reservoirs = draw_reservoirs(settings, inputs, random)
-    features = reservoirs.biases.size + inputs * settings.feed_readout
+    features = reservoirs.biases.size + inputs * settings.recent_inputs * settings.feed_readout
     mirrors = np.abs(efforts + efforts[:, None]).argmin(axis=1)[: len(efforts) * settings.symmetric]
     scales = np.array(input_scales(rig)) / settings.input_gain
     network = Network(reservoirs, scales, sines, efforts, rig.max_effort, mirrors, features, hidden)
@@ -87,7 +88,7 @@ def draw_network(rig: Rig, settings: DqnSettings, seed: int) -> tuple[Network, A
 
 def new_activity(network: Network) -> Activity:
     count, size, inputs = network.reservoirs.input_weights.shape
-    shapes = (count, size), count * size + inputs, network.hidden_units, len(network.efforts)
+    shapes = (count, size), max(count * size + inputs, network.features), network.hidden_units, len(network.efforts)
     return Activity(*(np.zeros(shape, np.float32) for shape in shapes))
 
 
@@ -116,12 +117,15 @@ def perceive(network: Network, layers: Layers, activity: Activity, reading: Any,
         potentials[:] = 0
         signals[:] = 0
     inputs, sensors = signals[potentials.size :], len(network.input_scales)
+    count = network.reservoirs.input_weights.shape[2]
+    for older in range(len(inputs) - 1, count - 1, -1):
+        inputs[older] = inputs[older - count]
     for sensor in range(sensors):
         inputs[sensor] = reading[sensor] / network.input_scales[sensor]
     for joint in range(network.sines):
         inputs[sensors + joint] = math.sin(reading[joint])
-    if len(inputs) > sensors + network.sines and last_action >= 0:
-        inputs[-1] = network.efforts[last_action] / network.max_effort
+    if count > sensors + network.sines and last_action >= 0:
+        inputs[count - 1] = network.efforts[last_action] / network.max_effort
     step_reservoirs(network.reservoirs, inputs, potentials, signals)
     for unit in range(len(projections)):
         projections[unit] = dot(layers.hidden_weights[unit], signals)

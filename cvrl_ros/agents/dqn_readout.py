@@ -10,8 +10,9 @@ from torch.optim.adam import adam
 from cvrl_ros.agents import dqn_gradient
 from cvrl_ros.agents.dqn_network import Network
 from cvrl_ros.agents.dqn_settings import DqnSettings
+from cvrl_ros.compiled import pinned
 
-ONLINE, AVERAGE, TARGET, _MOMENTUM, _VARIANCE = range(5)
+ONLINE, AVERAGE, TARGET = range(3)
 
 
 class Readout:
@@ -48,19 +49,16 @@ class Readout:
 
     def descend(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
         """Take the optimiser's step of that number, counting from 1."""
+        online, average, _, momentum, variance = self._rows
         if self._settings.optimiser == 'sgd':
-            self._rows[ONLINE].add_(gradient, alpha=-rate)
+            online.add_(gradient, alpha=-rate)
         else:
-            self._adam(gradient, rate, updates)
-        self._rows[AVERAGE].lerp_(self._rows[ONLINE], self._settings.averaging)
+            adam(
+                [online], [gradient], [momentum], [variance], [], [torch.tensor(updates - 1.0)], amsgrad=False,
+                beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
+            )  # fmt: skip
+        average.lerp_(online, self._settings.averaging)
         self._download()
-
-    def _adam(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
-        online, _, _, momentum, variance = self._rows
-        adam(
-            [online], [gradient], [momentum], [variance], [], [torch.tensor(updates - 1.0)], amsgrad=False,
-            beta1=0.9, beta2=0.999, lr=rate, weight_decay=0, eps=1e-8, maximize=False,
-        )  # fmt: skip
 
     def _download(self) -> None:
         if self._device is not self._host:
@@ -86,6 +84,9 @@ class CpuReadout(Readout):
         # torch aligns its memory alike in every process, and a product's rounding depends on alignment.
         self._states, self._projections = torch.zeros(batch, features), torch.zeros(batch, hidden)
         self._arrays = self._states.numpy(), self._projections.numpy()
+        self._heads = [(self._states[:count], self._projections[:count]) for count in range(batch + 1)]
+        self._read_values, self._backpropagate = pinned(dqn_gradient.read_values), pinned(dqn_gradient.backpropagate)
+        self._vectors = list(self.state)
         self._layers = [network.layers(row) for row in self.state]
         self._transposed = [network.layers(row).hidden_weights.T for row in self._rows]
         self._flat_gradient = self._gradient.numpy()
@@ -99,14 +100,14 @@ class CpuReadout(Readout):
     def values(self, weights: int, table: Any, rows: Any) -> Any:
         values = np.empty((len(rows), len(self._network.efforts)), np.float32)
         self._project(weights, table, rows)
-        dqn_gradient.read_values(self._layers[weights], self._network.mirrors, self._arrays[1], values)
+        self._read_values(self._layers[weights], self._network.mirrors, self._arrays[1], values)
         return values
 
     def differentiate(self, table: Any, rows: Any, actions: Any, targets: Any) -> tuple[float, torch.Tensor]:
         (states, projections), layers, gradients = self._arrays, self._layers[ONLINE], self._gradients
         self._project(ONLINE, table, rows)
         self._flat_gradient.fill(0)
-        error = dqn_gradient.backpropagate(
+        error = self._backpropagate(
             layers, self._network.mirrors, projections, actions, targets, gradients, self._slopes, self._spare
         )
         if self._shares_sums:
@@ -118,13 +119,18 @@ class CpuReadout(Readout):
             torch.mm(self._passed, self._states, out=self._hidden_gradient)
         return error, self._gradient
 
-    def _adam(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
-        state = self.state
-        dqn_gradient.adam_step(state[ONLINE], gradient.numpy(), state[_MOMENTUM], state[_VARIANCE], rate, updates)
+    def copy_target(self) -> None:
+        self.state[TARGET] = self.state[ONLINE]
+
+    def descend(self, gradient: torch.Tensor, rate: float, updates: int) -> None:
+        online, average, _, momentum, variance = self._vectors
+        if self._settings.optimiser == 'sgd':
+            dqn_gradient.sgd_step(online, self._flat_gradient, rate)
+        else:
+            dqn_gradient.adam_step(online, self._flat_gradient, momentum, variance, rate, updates)
+        dqn_gradient.follow(average, online, self._settings.averaging)
 
     def _project(self, weights: int, table: Any, rows: Any) -> None:
-        count, states, projections = len(rows), self._states, self._projections
-        table.take(rows, axis=0, out=self._arrays[0][:count], mode='clip')
-        if count < len(self._slopes):
-            states, projections = states[:count], projections[:count]
+        states, projections = self._heads[len(rows)]
+        dqn_gradient.gather(table, rows, self._arrays[0])
         torch.mm(states, self._transposed[weights], out=projections)

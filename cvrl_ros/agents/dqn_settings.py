@@ -34,6 +34,8 @@ class DqnSettings(AgentSettings):
     """Whether the last effort is one of the inputs."""
     feed_readout: bool
     """Whether the readout sees the inputs beside the reservoirs' outputs."""
+    recent_inputs: Annotated[int, Field(ge=1, le=32)] = 1
+    """How many periods' inputs it then sees."""
 
     hidden_units: Annotated[int, Field(ge=1, le=2000)]
     symmetric: bool
@@ -91,10 +93,14 @@ class DqnSettings(AgentSettings):
     @model_validator(mode='after')
     def _check_together(self) -> Self:
         neurons = len(self.time_constants) * self.neurons
-        longest_replay = MOST_REPLAY_MB * 2**20 // (8 * (neurons + _MOST_INPUTS))
+        longest_replay = MOST_REPLAY_MB * 2**20 // (8 * (neurons + _MOST_INPUTS * self.recent_inputs))
         for senseless, problem in (
             (neurons > MOST_NEURONS, f'neurons: keep all reservoirs together within {MOST_NEURONS}, not {neurons}'),
             (not neurons and not self.feed_readout, 'time_constants: list at least one, or set feed_readout'),
+            (
+                self.recent_inputs > 1 and not self.feed_readout,
+                'recent_inputs: only the readout sees them; set feed_readout',
+            ),
             (self.connectivity * self.neurons < 1, 'connectivity: give at least 1/neurons, one link for each neuron'),
             (self.symmetric and self.bias_range, 'bias_range: a bias breaks the symmetry; use 0, or unset symmetric'),
             (self.batch_size > self.replay_size, f'batch_size: keep it within replay_size ({self.replay_size})'),
@@ -145,6 +151,11 @@ _ACROBOT = {
     'epsilon_end': 0.1, 'epsilon_episodes': 10, 'target_every': 100,
     'learning_rate': 5e-4, 'final_rate_share': 1, 'averaging': 0.002, 'validate_every': 200,
 }  # fmt: skip
+# One episode is a fair test here, so many different candidates are cheap to try.
+_REPEATABLE_ACROBOT = {
+    'episodes': 40, 'neurons': 24, 'input_gain': 3, 'input_range': 0.4, 'gamma': 0.8, 'epsilon_episodes': 2,
+    'target_every': 25, 'learning_rate': 1e-3, 'averaging': 0.1, 'validate_every': 50,
+}  # fmt: skip
 
 
 def fall_rates(rig: CartPoleRig) -> list[float]:
@@ -174,7 +185,7 @@ def dqn_presets(rig: Rig) -> dict[str, dict[str, Any]]:
         tuned |= _cart_changes(rig)
     else:
         tuned |= _ACROBOT | {'work_reward': min(0.5 / rig.max_effort, 100)}
-    noises = (joint.encoder.noise for joint in rig.joint_list)
-    if not any((rig.start_spread, *noises, *rig.variation.model_dump().values())):
+    if rig.repeatable and not any(spread for _, spread in rig.variation):
         tuned['validation_episodes'] = 1  # all would be alike
+        tuned |= {} if isinstance(rig, CartPoleRig) else _REPEATABLE_ACROBOT
     return {'tuned': tuned, 'paper': dict(_PAPER)}

@@ -4,32 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from cvrl_ros.agents.dqn_network import Activity, Layers, Network, new_activity, perceive
+from cvrl_ros.agents.dqn_network import Network, new_activity, perceive
 from cvrl_ros.agents.dqn_settings import DqnSettings
-from cvrl_ros.compiled import kernel
+from cvrl_ros.agents.dqn_steps import play_steps
 from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.schema import Rig
-from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
-from cvrl_ros.rigs.task import judge
-
-
-@kernel
-def _steps_lost(
-    network: Network, layers: Layers, activity: Activity, models: Any, blocks: Any, seed: int, episode: int
-) -> int:
-    """The steps by which the cart falls short, or those that the Acrobot takes."""
-    start_episode(models, blocks, 0, seed, Purpose.VALIDATION.value, episode)
-    reading, longest = blocks[0].reading[0], models[0].max_steps
-    action, steps, ending = -1, 0, Ending.NONE.value
-    while ending == Ending.NONE.value:
-        action = perceive(network, layers, activity, reading, action)
-        advance_period(models, blocks, 1, network.efforts[action:])
-        steps += 1
-        ending = judge(models, reading, steps, blocks[0].limited[0] != 0)[1]
-    if models[0].is_acrobot:
-        return steps if ending == Ending.GOAL.value else longest
-    return longest - steps
+from cvrl_ros.rigs.simulation import Simulation, start_episode
 
 
 class Validation:
@@ -42,7 +23,9 @@ class Validation:
         self._layers, self._activity = network.layers(self.candidate), new_activity(network)
         self.tally = np.zeros(3, np.int64)
         """The candidate's episodes to go and its lost steps; the best one's lost steps, or −1."""
-        self._play(0)  # compiles before the clock runs
+        self.steps = 0
+        self._play(0, 1)  # compiles before the clock runs
+        self.steps = 0
         self.forget()
 
     def forget(self) -> None:
@@ -66,7 +49,9 @@ class Validation:
         if not self.tally[0]:
             return False
         to_go, lost, best = self.tally.tolist()
-        lost += self._play(to_go)
+        longest = self._settings.validation_steps
+        # A swing-up that is already slower than the best need not go on.
+        lost += self._play(to_go, min(longest, best - lost + 1) if self._swings_up and best >= 0 else longest)
         keep_score = self._settings.keep_score
         if 0 <= best < lost or (keep_score is not None and not self._reaches(lost, keep_score)):
             self.tally[0] = 0
@@ -78,6 +63,14 @@ class Validation:
         allowed = score if self._swings_up else self._settings.validation_steps - score
         return lost <= allowed * self._settings.validation_episodes
 
-    def _play(self, episode: int) -> int:
-        models, blocks = self._simulation.models, self._simulation.blocks
-        return _steps_lost(self._network, self._layers, self._activity, models, blocks, self._seed, episode)
+    def _play(self, episode: int, most: int) -> int:
+        """The steps by which the cart falls short, or those that the Acrobot takes."""
+        simulation, longest = self._simulation, self._settings.validation_steps
+        brain, rig = (self._network, self._layers, self._activity), (simulation.models, simulation.blocks)
+        start_episode(*rig, 0, self._seed, simulation.purpose, episode)
+        action = perceive(*brain, simulation.readings[0], -1)
+        _, steps, _, ending = play_steps(*brain, None, *rig, action, 0, 0.0, most)
+        self.steps += steps
+        if self._swings_up:
+            return steps if ending == Ending.GOAL else longest
+        return longest - steps

@@ -1,14 +1,12 @@
 """Parallel leaky reservoirs: fixed, sparse and random."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32
-from numba.extending import intrinsic
 
 from cvrl_ros.agents.dqn_settings import DqnSettings
-from cvrl_ros.compiled import inlined, kernel
+from cvrl_ros.agents.vector_maths import dot, tanh
+from cvrl_ros.compiled import kernel
 
 
 class Reservoirs(NamedTuple):
@@ -42,25 +40,6 @@ def _draw_recurrent(settings: DqnSettings, random: np.random.Generator) -> Any:
             return weights * (settings.spectral_radius / radius)
 
 
-@intrinsic
-def accumulate(typing_context: Any, total: Any, term: Any) -> Any:
-    """total + term, in a loop that the compiler may reorder and so vectorise."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(*arguments, flags=('reassoc',))
-
-    return float32(float32, float32), generate
-
-
-@inlined
-def dot(weights: Any, signals: Any) -> Any:
-    """Over the length of `weights`. BLAS would bring threads, and their delays, into the control loop."""
-    total = np.float32(0)
-    for index in range(len(weights)):
-        total = accumulate(total, weights[index] * signals[index])
-    return total
-
-
 @kernel
 def step_reservoirs(reservoirs: Reservoirs, inputs: Any, potentials: Any, outputs: Any) -> None:
     """u += (W·x + W_in·input + b − u) / τ, then x = tanh u. `outputs` holds one reservoir after another."""
@@ -72,4 +51,4 @@ def step_reservoirs(reservoirs: Reservoirs, inputs: Any, potentials: Any, output
             drive = dot(recurrent_weights[r, n], own) + dot(input_weights[r, n], inputs) + biases[r, n]
             potentials[r, n] += (drive - potentials[r, n]) / time_constants[r]
         for n in range(size):
-            own[n] = math.tanh(potentials[r, n])
+            own[n] = tanh(potentials[r, n])

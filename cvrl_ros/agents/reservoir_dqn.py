@@ -10,15 +10,20 @@ import numpy as np
 from cvrl_ros.agents.base import Agent, Arrays
 from cvrl_ros.agents.dqn_arrays import fill
 from cvrl_ros.agents.dqn_installation import check_installed
-from cvrl_ros.agents.dqn_network import draw_network, new_activity, perceive
+from cvrl_ros.agents.dqn_network import Activity, Layers, Network, draw_network, new_activity, perceive
 from cvrl_ros.agents.dqn_settings import DqnSettings
+from cvrl_ros.agents.dqn_steps import Lessons, choose, observe, play_steps
+from cvrl_ros.compiled import pinned
 from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.rigs.simulation import Simulation, start_episode
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from cvrl_ros.agents.dqn_training import Training
+
+_STEPS_A_CALL = 10_000
 
 
 class ReservoirDqnAgent(Agent):
@@ -26,7 +31,6 @@ class ReservoirDqnAgent(Agent):
         super().__init__(rig, settings, seed, learning)
         self._network, self._weights = draw_network(rig, settings, seed)
         self._layers, self._activity = self._network.layers(self._weights), new_activity(self._network)
-        self._state = self._activity.signals[: self._network.features]
         self._experience = np.zeros((), np.int64)  # episodes learned from, over all runs
         self._finished = False
         self._training: Training | None = None
@@ -35,35 +39,50 @@ class ReservoirDqnAgent(Agent):
             from cvrl_ros.agents import dqn_training
 
             self._training = dqn_training.Training(rig, settings, seed, self._network, self._weights)
-        self._action, self._ended = 0, False
+        self._play_learning = pinned(play_steps)
+        self._action, self._stepped, self._ended = 0, False, False
         self.begin([0.0] * len(rig.sensors), 0)  # compiles before the clock runs
 
     def begin(self, reading: Sequence[float], episode: int) -> None:
         self._episode, self._ended = episode, False
         if self._training:
             self._training.begin(reading, episode, int(self._experience))
-        self._perceive(reading, -1)
+        self._best = perceive(*self._brain[:3], np.array(reading, np.float64), -1)
 
     def act(self) -> float:
-        self._action = self._training.explore(self._best) if self._training else self._best
+        self._action = choose(self._training.lessons, self._best) if self._training else self._best
         return self.rig.efforts[self._action]
 
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
-        state = self._state.copy()
-        if ending != Ending.LIMIT:
-            self._perceive(reading, self._action)
-        if self._training:
-            self._training.remember(state, self._action, reading, reward, ending, self._state)
-            self._ended = ending != Ending.NONE
+        self._best = observe(*self._brain, self._action, np.array(reading, np.float64), float(reward), int(ending))
+        self._stepped, self._ended = True, ending != Ending.NONE
+
+    def play(self, simulation: Simulation, episode: int) -> tuple[int, float, Ending]:
+        """The steps, reward and ending that the episode runner would give, with all between two updates compiled."""
+        brain, rig, reading = self._brain, (simulation.models, simulation.blocks), simulation.readings[0]
+        start_episode(*rig, 0, self.seed, simulation.purpose, episode)
+        self.begin(reading, episode)
+        self.act()
+        steps, reward, ending = 0, 0.0, 0
+        play = self._play_learning if self._training else play_steps
+        while ending == Ending.NONE:
+            most = self._training.steps_until_due if self._training else _STEPS_A_CALL
+            self._action, steps, reward, ending = play(*brain, *rig, self._action, steps, reward, most)
+            simulation.rig.check_reading(reading.item(1))
+            self._stepped, self._ended = True, ending != Ending.NONE
+            self.reflect()
+        return steps, reward, Ending(ending)
 
     def reflect(self) -> None:
-        if not self._training:
+        if not (self._training and self._stepped):
             return
+        self._stepped = False
         self._training.learn()
         if self._ended:
             self._ended = False
             self._experience += 1
             self._training.end_episode(int(self._experience))
+            self.private_steps = self._training.validation.steps
             if self._training.satisfied or self._episode + 1 == self.settings.episodes:
                 self._training.settle_policy()
                 # Letting go of the replay means that many seeds need no more memory than one.
@@ -113,6 +132,8 @@ class ReservoirDqnAgent(Agent):
         others = {'input_scales': self._network.input_scales, 'experience': self._experience}
         return reservoirs | self._layers._asdict() | others
 
-    def _perceive(self, reading: Sequence[float], last_action: int) -> None:
-        layers = self._training.layers if self._training else self._layers
-        self._best = perceive(self._network, layers, self._activity, np.array(reading, np.float64), last_action)
+    @property
+    def _brain(self) -> tuple[Network, Layers, Activity, Lessons | None]:
+        if self._training:
+            return self._network, self._training.layers, self._activity, self._training.lessons
+        return self._network, self._layers, self._activity, None

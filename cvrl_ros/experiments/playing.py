@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from cvrl_ros.agents.base import Agent
+from cvrl_ros.agents.reservoir_dqn import ReservoirDqnAgent
 from cvrl_ros.agents.table_agent import TableAgent
 from cvrl_ros.control.episodes import Episode
 from cvrl_ros.control.observation import Observation, Place
@@ -61,6 +62,16 @@ def play(
 
 
 def play_alone(simulation: Simulation, agent: Agent, episodes: range) -> Iterator[Episode]:
+    if not isinstance(agent, ReservoirDqnAgent):
+        yield from play_by_runner(simulation, agent, episodes)
+        return
+    for number in episodes:
+        if agent.satisfied:
+            return
+        yield Episode(number, *agent.play(simulation, number))
+
+
+def play_by_runner(simulation: Simulation, agent: Agent, episodes: range) -> Iterator[Episode]:
     """The road for any agent: the same runner as in the graph."""
     link, played = SimulatedLink(simulation, agent.seed, episodes.start), list[Episode]()
     runner = EpisodeRunner(simulation.rig, agent, episodes, link, played.append, simulation.max_steps)

@@ -9,11 +9,17 @@ from cvrl_ros.agents import dqn_learner
 from cvrl_ros.agents.catalogue import choose_settings
 from cvrl_ros.agents.dqn_network import draw_network, new_activity, perceive
 from cvrl_ros.agents.dqn_readout import ONLINE, CpuReadout, Readout
+from cvrl_ros.agents.dqn_replay import close_row, open_row
 
 
 def drawn(rig, preset, **changes):
     settings = choose_settings('reservoir_dqn', load_rig(rig), preset, changes)
     return settings, *draw_network(load_rig(rig), settings, 3)
+
+
+def remember(learner, state, action, reward, discount, following):
+    open_row(learner.replay, np.float32(state), action)
+    close_row(learner.replay, reward, discount, np.float32(following))
 
 
 def readout_of(kind, settings, network, weights):
@@ -67,7 +73,7 @@ def test_updates_match_a_plain_torch_dqn_with_no_cache(changes, monkeypatch):
         random, stream = np.random.default_rng(0), np.zeros(1, np.uint64)
         for step in range(50):
             state, following = random.uniform(-1, 1, (2, network.features))
-            learner.remember(state, step % 2, random.normal(), 0.9 * (step % 5 > 0), following)
+            remember(learner, state, step % 2, random.normal(), 0.9 * (step % 5 > 0), following)
             plain.arrays(20)['replay_known'][:] = False
             learner.update(stream, settings.learning_rate)
             if step % 15 == 0:
@@ -83,7 +89,7 @@ def test_the_target_is_the_reward_plus_the_discounted_value_of_the_best_action(d
     learner, state = dqn_learner.Learner(network, settings, weights), np.ones((1, network.features), np.float32)
     learner.online *= -1
     target, online = (readout_of(Readout, settings, network, w).values(0, state, [0])[0] for w in (weights, -weights))
-    learner.remember(0 * state, 0, 2.0, 0.5, state)
+    remember(learner, 0 * state[0], 0, 2.0, 0.5, state[0])
     learner.update(np.zeros(1, np.uint64), 0.0)
     assert online.argmax() != target.argmax()
     best = target[(online if double else target).argmax()]

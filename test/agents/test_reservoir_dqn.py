@@ -11,7 +11,7 @@ from cvrl_ros.agents.catalogue import choose_settings, make_agent
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.experiments import training
 from cvrl_ros.experiments.evaluation import evaluate
-from cvrl_ros.experiments.playing import play_alone
+from cvrl_ros.experiments.playing import play_alone, play_by_runner
 from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.simulation import Simulation
@@ -93,6 +93,35 @@ def test_interrupted_training_resumes_exactly(preset, tmp_path, monkeypatch):
     assert [training.train(broken)['finished'] for _ in range(4)] == [False, False, False, True]
     assert (whole.folder / 'episodes.csv').read_text() == (broken.folder / 'episodes.csv').read_text()
     np.testing.assert_equal(*(dict(load_policy(run.folder / 'policy.npz').arrays) for run in (whole, broken)))
+
+
+@pytest.mark.parametrize(
+    ('rig', 'learning', 'every'), [('cartpole', True, 4), ('acrobot_bench', True, 1), ('cartpole_5hz', False, 1)]
+)
+def test_compiled_episodes_are_those_of_the_runner(rig, learning, every):
+    small = {
+        'batch_size': 16,
+        'validate_every': 10,
+        'validation_episodes': 3,
+        'keep_score': None,
+        'update_every': every,
+    }
+    compiled, by_runner = (new_agent(rig, learning, **small) for _ in range(2))
+    expected = list(play_by_runner(Simulation(by_runner.rig, Purpose.TRAINING), by_runner, range(12)))
+    assert played(compiled, range(12)) == expected
+    np.testing.assert_equal(compiled.checkpoint_arrays(), by_runner.checkpoint_arrays())
+    assert compiled.private_steps == by_runner.private_steps
+    assert bool(compiled.private_steps) == learning
+
+
+def test_a_stack_holds_the_latest_inputs_newest_first():
+    agent = new_agent('cartpole_encoders', time_constants=[], recent_inputs=3, feed_effort=False, input_gain=1)
+    agent.begin([2.4, 0, 0], 0)
+    for position in (4.8, 7.2, 9.6):
+        agent.act()
+        agent.observe([position, 0, 0], 1.0, Ending.NONE)
+    stacks = agent.checkpoint_arrays()['replay_next_states'][:, ::3]
+    np.testing.assert_allclose(stacks, [[2, 1, 0], [3, 2, 1], [4, 3, 2]], rtol=1e-6)
 
 
 def test_its_own_starting_state_repeats_a_run(tmp_path):

@@ -8,7 +8,7 @@ from cvrl_ros.agents.catalogue import choose_settings, make_agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.agents.policy_file import decode_policy, encode_policy
 from cvrl_ros.experiments.lane_training import LaneTraining
-from cvrl_ros.experiments.playing import play, play_alone
+from cvrl_ros.experiments.playing import play, play_by_runner
 from cvrl_ros.rigs.dynamics import LANES
 from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.rigs.purposes import Purpose
@@ -58,7 +58,7 @@ def test_the_runner_one_lane_and_a_crowd_agree(case):
     in_crowd = case.in_lanes([(agent, case.episodes) for agent in crowd])
     for seed in (0, LANES - 1, LANES + 2):  # the first lane, one that is moved, and one that waits
         by_runner, alone = case.new_agent(seed), case.new_agent(seed)
-        expected = list(play_alone(case.simulation(), by_runner, case.episodes))
+        expected = list(play_by_runner(case.simulation(), by_runner, case.episodes))
         assert case.in_lanes([(alone, case.episodes)])[0] == in_crowd[seed] == expected
         for agent in (alone, crowd[seed]):
             np.testing.assert_equal(agent.checkpoint_arrays(), by_runner.checkpoint_arrays())
