@@ -27,6 +27,11 @@ class AgentKind:
     task: Callable[[Rig, Any], Rig] = lambda rig, settings: rig
     """The rig with the goal that this agent plays for."""
 
+    @property
+    def plays_in_lanes(self) -> bool:
+        """Whether several seeds are quicker together than one by one."""
+        return self.implementation.startswith(_TABLE_AGENTS)
+
 
 _TABLE_AGENTS = 'cvrl_ros.agents.table_agent'
 AGENTS = {
@@ -55,6 +60,7 @@ AGENTS = {
         task=excitation.excitation_task,
     ),
 }
+DEFAULT_AGENTS = {'acrobot': 'qdot', 'cartpole': 'reservoir_dqn'}
 
 
 def agent_kind(agent: str, rig: Rig, source: str = 'agent') -> AgentKind:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cvrl_ros.agents.catalogue import agent_kind
 from cvrl_ros.agents.policy import Policy
+from cvrl_ros.agents.pretrained import PRETRAINED, pretrained_path
 from cvrl_ros.errors import BadInput
 from cvrl_ros.files import read_limited, write_atomically
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
@@ -30,7 +31,7 @@ class _Header(Schema):
     settings: dict[str, Any]
 
 
-def encode_policy(policy: Policy) -> bytes:
+def encode_policy(policy: Policy, *, compress: bool = False) -> bytes:
     header = _Header(
         format_version=FORMAT_VERSION,
         agent=policy.agent,
@@ -40,7 +41,7 @@ def encode_policy(policy: Policy) -> bytes:
     )
     content = io.BytesIO()
     arrays: dict[str, Any] = {'header': np.array(header.model_dump_json()), **policy.arrays}
-    np.savez(content, **arrays)
+    (np.savez_compressed if compress else np.savez)(content, **arrays)
     return content.getvalue()
 
 
@@ -70,8 +71,9 @@ def decode_policy(content: bytes, source: str) -> Policy:
     return Policy(header.agent, rig, validate(kind.settings, header.settings, f'{source}: settings'), arrays, source)
 
 
-def read_policy(path: str | os.PathLike[str]) -> Policy:
-    file = Path(os.path.expanduser(path))
+def read_policy(path: str | os.PathLike[str], rig: str | os.PathLike[str] | None = None) -> Policy:
+    """The rig matters only to the name `pretrained`."""
+    file = pretrained_path(rig or 'acrobot') if path == PRETRAINED else Path(os.path.expanduser(path))
     return decode_policy(read_limited(file, _MOST_MB, 'policy file'), str(file))
 
 

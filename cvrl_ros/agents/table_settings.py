@@ -141,7 +141,7 @@ def q_presets(rig: Rig) -> dict[str, dict[str, Any]]:
         name: {key: value for key, value in settings.items() if key in QSettings.model_fields}
         for name, settings in qdot_presets(rig).items()
     }
-    return {'tuned': presets['tuned'], 'paper': presets['paper'] | {'temperature': 0.1}}
+    return presets | {'paper': presets['paper'] | {'temperature': 0.1}}
 
 
 def rule_presets(rig: Rig) -> dict[str, dict[str, Any]]:

@@ -4,13 +4,14 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from cvrl_ros.experiments.evaluation import DEFAULT_EPISODES, evaluate
+from cvrl_ros.experiments.evaluation import attempts_to_score, evaluate
 from cvrl_ros.experiments.filming import film
 from cvrl_ros.reports.page import Page
 from cvrl_ros.reports.training import excitation_page, training_page
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.plan import Run
+from cvrl_ros.runs.summary import final_steps
 
 
 def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
@@ -44,9 +45,9 @@ def _score(run: Run, learners: Sequence[Learner], summary: dict[str, Any]) -> Pa
     """Adds the scores to the summary, and returns the report on them."""
     rig = run.rig
     policies = [learner.policy() for learner in learners]
-    evaluations = evaluate(policies, rig, 1 if rig.repeatable and run.agent != 'random' else DEFAULT_EPISODES)
+    evaluations = evaluate(policies, rig, attempts_to_score(rig, run.agent))
     summary |= {
-        'final_steps': statistics.median(map(final_steps, learners)),
+        'final_steps': statistics.median(final_steps([each.steps for each in one.episodes]) for one in learners),
         'score': statistics.median(evaluation.score for evaluation in evaluations),
         'scores': [evaluation.score for evaluation in evaluations],
         'success_rate': statistics.fmean(evaluation.success_rate for evaluation in evaluations),
@@ -54,9 +55,3 @@ def _score(run: Run, learners: Sequence[Learner], summary: dict[str, Any]) -> Pa
     shown = summary['scores'].index(statistics.median_low(summary['scores']))
     played = {learner.seed: learner.episodes for learner in learners}
     return training_page(summary, run, played, learners[shown].seed, *film(policies[shown], rig))
-
-
-def final_steps(learner: Learner) -> float:
-    """The mean length of the last tenth of its episodes."""
-    last = learner.episodes[-max(1, len(learner.episodes) // 10) :]
-    return statistics.fmean(episode.steps for episode in last)

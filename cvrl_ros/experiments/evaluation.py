@@ -50,6 +50,10 @@ class Evaluation:
         }
 
 
+def attempts_to_score(rig: Rig, agent: str) -> int:
+    return 1 if rig.repeatable and agent != 'random' else DEFAULT_EPISODES
+
+
 def evaluate(
     policies: Sequence[Policy],
     rig: Rig,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cvrl_ros.agents.catalogue import make_agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.control.episodes import Episode
 from cvrl_ros.control.loop import ControlLoop
@@ -25,10 +26,14 @@ class _DirectLink:
         """The film ends with its episode."""
 
 
-def film(policy: Policy, rig: Rig) -> tuple[Episode, Motion]:
-    """The first of the attempts that `evaluate` scores."""
+def film(policy: Policy, rig: Rig, *, exploration_seed: int | None = None) -> tuple[Episode, Motion]:
+    """The first of the attempts that `evaluate` scores or, with a seed, one more episode of training."""
+    agent, longest = policy.frozen_agent(), rig.score_steps
+    if exploration_seed is not None:
+        agent = policy.load_into(make_agent(policy.agent, rig, policy.settings, exploration_seed, learning=True))
+        longest = None
     loop, played = ControlLoop(rig, SimulatedPlant(rig, 0, Purpose.EVALUATION, realtime=False)), list[Episode]()
-    runner = EpisodeRunner(rig, policy.frozen_agent(), range(1), _DirectLink(loop), played.append, rig.score_steps)
+    runner = EpisodeRunner(rig, agent, range(1), _DirectLink(loop), played.append, longest)
     loop.arm()
     loop.advance_period()
     rows, answered = [], None

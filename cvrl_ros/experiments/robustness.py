@@ -1,15 +1,17 @@
-"""How a policy fares when one thing about its rig is worse than the file says."""
+"""How a policy fares when its rig is not quite as the file says."""
 
 import math
-from collections.abc import Iterator
+import random
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.experiments.evaluation import Evaluation, evaluate
-from cvrl_ros.rigs.joints import Joint
+from cvrl_ros.rigs.joints import Encoder, Joint
 from cvrl_ros.rigs.schema import MOST_DELAY_PERIODS, Rig, Variation
 
 MOST_EPISODES = 100
+NEIGHBOURS = range(21)
 
 
 def robustness(
@@ -19,6 +21,27 @@ def robustness(
     for kind, size, worse in _worse_rigs(rig.model_copy(update={'variation': Variation()})):
         (result,) = evaluate([policy], worse, min(episodes, MOST_EPISODES), max_steps=max_steps, seed=seed, varied=True)
         yield kind, size, result
+
+
+def neighbour_scores(policies: Sequence[Policy], rig: Rig, draws: range = NEIGHBOURS) -> list[tuple[float, ...]]:
+    """For each policy, one attempt on each of those neighbours."""
+    scores = [[each.score for each in evaluate(policies, neighbour(rig, draw), 1, seed=draw)] for draw in draws]
+    return list(zip(*scores, strict=True))
+
+
+def neighbour(rig: Rig, draw: int) -> Rig:
+    """Masses within 10 %, friction of 1 % of full effort, 2,400-count encoders, and not quite at rest."""
+    chance, light = random.Random(draw), 0.01 * rig.max_effort
+    changes = [
+        {
+            'mass': joint.mass * (1 + chance.uniform(-0.1, 0.1)),
+            'viscous_friction': joint.viscous_friction + light,
+            'coulomb_friction': joint.coulomb_friction + light,
+            'encoder': Encoder(counts_per_turn=2400, noise=joint.encoder.noise),
+        }
+        for joint in rig.joint_list
+    ]
+    return _with_stable_step(_with_joints(rig, changes)).model_copy(update={'start_spread': rig.start_spread + 0.05})
 
 
 def _worse_rigs(rig: Rig) -> Iterator[tuple[str, str, Rig]]:
@@ -48,10 +71,13 @@ def _worse_rigs(rig: Rig) -> Iterator[tuple[str, str, Rig]]:
 def _with_more_friction(rig: Rig, extra: float) -> Rig:
     changes: list[dict[str, Any]] = [{} for _ in rig.joint_list]
     changes[rig.driven_joint] = {'coulomb_friction': rig.joint_list[rig.driven_joint].coulomb_friction + extra}
-    rough = _with_joints(rig, changes)
+    return _with_stable_step(_with_joints(rig, changes))
+
+
+def _with_stable_step(rig: Rig) -> Rig:
     step = rig.timing.integration_step
-    step /= max(1, math.ceil(step / min(rough.longest_steps())))
-    return rough.model_copy(update={'timing': rig.timing.model_copy(update={'integration_step': step})})
+    step /= max(1, math.ceil(step / min(rig.longest_steps())))
+    return rig.model_copy(update={'timing': rig.timing.model_copy(update={'integration_step': step})})
 
 
 def _with_joints(rig: Rig, changes: list[dict[str, Any]]) -> Rig:

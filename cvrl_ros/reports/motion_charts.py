@@ -1,5 +1,7 @@
 """What a report shows of one stretch of motion."""
 
+from typing import Literal
+
 import numpy as np
 
 from cvrl_ros.reports.charts import Chart, Series
@@ -14,12 +16,12 @@ TIME = 'time (s)'
 
 def motion_blocks(motion: Motion) -> list[Block]:
     rig, time = motion.rig, motion.time
-    joints = [Series(name, time, column) for name, column in zip(rig.joint_names, motion.positions.T, strict=True)]
+    joints = _joints(motion)
     blocks: list[Block] = [Strobe('Stroboscopic picture', motion), Film('Animation', motion)]
     if isinstance(rig, AcrobotRig):
         tip = Series('', time, link_ends(rig, motion.positions)[:, -1, 1].imag, colour=1)
         blocks += [
-            Chart('Angles', TIME, 'rad', joints),
+            angle_chart('Angles', motion),
             Chart('Tip height', TIME, 'm above the shoulder', [tip], {'goal': rig.goal.height}),
         ]
     elif isinstance(rig, CartPoleRig):
@@ -36,6 +38,15 @@ def motion_blocks(motion: Motion) -> list[Block]:
         blocks.append(Chart('Effort', TIME, 'N·m' if isinstance(rig, AcrobotRig) else 'N', [effort]))
         energies.append(Series("at the start + the motor's work", time, energy[0] + motion.work(), 'dashed', colour=4))
     return [*blocks, Chart('Energy', TIME, 'J above the rest pose', energies)]
+
+
+def angle_chart(title: str, motion: Motion, size: Literal['half', 'tall'] = 'half') -> Chart:
+    return Chart(title, TIME, 'rad', _joints(motion), size=size)
+
+
+def _joints(motion: Motion) -> list[Series]:
+    columns = zip(motion.rig.joint_names, motion.positions.T, strict=True)
+    return [Series(name, motion.time, column) for name, column in columns]
 
 
 def _bounds(bound: float) -> dict[str, float]:

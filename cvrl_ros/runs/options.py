@@ -13,7 +13,7 @@ from cvrl_ros.yaml_text import parse_yaml
 Seed = Annotated[int, Field(ge=0, lt=2**62)]
 
 
-class RunOptions(Schema):
+class TrainingOptions(Schema):
     rig: str | None = None
     agent: str | None = None
     preset: str | None = None
@@ -21,24 +21,12 @@ class RunOptions(Schema):
     seed: Seed = 0
     set: tuple[str, ...] = ()
     out: str | None = None
-    policy: str | None = None
-    learn: bool = False
-    realtime: bool = False
-    port: str | None = None
-    zero: bool = False
-    arm: bool = False
-    network: bool = False
-    record: bool = True
 
     @field_validator('set', mode='before')
     @classmethod
     def _split_assignments(cls, given: Any) -> Any:
         """A launch argument is one text, so it may hold several."""
         return re.split(r'[\s,;]+(?=\w+\s*=)', given.strip()) if isinstance(given, str) else given
-
-    @property
-    def purpose(self) -> Purpose:
-        return Purpose.TRAINING if self.learn or not self.policy else Purpose.EVALUATION
 
     def changes(self) -> dict[str, Any]:
         changes = {}
@@ -48,6 +36,21 @@ class RunOptions(Schema):
                 raise BadInput(f'set: write KEY=VALUE, such as alpha=0.1, not `{assignment}`')
             changes[key.strip()] = parse_yaml(text, f'set {key}')
         return changes
+
+
+class RunOptions(TrainingOptions):
+    policy: str | None = None
+    learn: bool = False
+    realtime: bool = False
+    port: str | None = None
+    zero: bool = False
+    arm: bool = False
+    network: bool = False
+    record: bool = True
+
+    @property
+    def purpose(self) -> Purpose:
+        return Purpose.TRAINING if self.learn or not self.policy else Purpose.EVALUATION
 
 
 class NodeOptions(RunOptions):
@@ -60,7 +63,7 @@ class NodeOptions(RunOptions):
     """Where the agent writes its summary as JSON, instead of printing it."""
 
 
-Options = TypeVar('Options', bound=RunOptions)
+Options = TypeVar('Options', bound=TrainingOptions)
 
 
 def parse_options(given: dict[str, Any], schema: type[Options]) -> Options:

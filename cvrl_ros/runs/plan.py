@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import cvrl_ros
 from cvrl_ros.agents.base import Agent, AgentSettings
-from cvrl_ros.agents.catalogue import AGENTS, agent_kind, choose_settings, make_agent
+from cvrl_ros.agents.catalogue import AGENTS, DEFAULT_AGENTS, agent_kind, choose_settings, make_agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.units import BoardUnits
@@ -24,7 +24,6 @@ from cvrl_ros.validation import validate
 FORMAT_VERSION = 1
 MOST_SEEDS = 10_000
 FIXED_RULES = ('random', 'pump', 'excite')
-_DEFAULT_AGENTS = {'acrobot': 'qdot', 'cartpole': 'reservoir_dqn'}
 _POLICY_EPISODES = 10
 
 Mode = Literal['process', 'lockstep', 'realtime', 'hardware']
@@ -77,10 +76,13 @@ class Run:
 
     def describe(self) -> dict[str, Any]:
         """The content of run.yaml."""
-        versions = {'cvrl_ros': cvrl_ros.__version__, 'python': platform.python_version()}
-        versions |= {name: metadata.version(name) for name in ('numpy', 'numba', *AGENTS[self.agent].libraries)}
-        machine = platform.machine()
-        return {'format_version': FORMAT_VERSION, **self.identity(), 'versions': versions, 'machine': machine}
+        return {'format_version': FORMAT_VERSION, **self.identity(), **provenance(self.agent)}
+
+
+def provenance(agent: str) -> dict[str, Any]:
+    versions = {'cvrl_ros': cvrl_ros.__version__, 'python': platform.python_version()}
+    versions |= {name: metadata.version(name) for name in ('numpy', 'numba', *AGENTS[agent].libraries)}
+    return {'versions': versions, 'machine': platform.machine()}
 
 
 def choose_rig_and_policy(options: RunOptions) -> tuple[Rig, Policy | None]:
@@ -88,7 +90,7 @@ def choose_rig_and_policy(options: RunOptions) -> tuple[Rig, Policy | None]:
     if options.policy:
         from cvrl_ros.agents.policy_file import read_policy
 
-        policy = read_policy(options.policy)
+        policy = read_policy(options.policy, options.rig)
     return policy.rig if policy and not options.rig else read_rig(options.rig or 'acrobot'), policy
 
 
@@ -112,20 +114,20 @@ def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -
         settings = validate(type(policy.settings), policy.settings.model_dump() | changes, f'settings of `{agent}`')
         replace(policy, settings=settings).frozen_agent()  # refuses arrays that do not fit
     else:
-        agent, preset = options.agent or _DEFAULT_AGENTS[rig.kind], options.preset or 'tuned'
+        agent, preset = options.agent or DEFAULT_AGENTS[rig.kind], options.preset or 'tuned'
         settings = choose_settings(agent, rig, preset, changes)
     if learning:
         agent_kind(agent, rig).check_installed(settings)
     rig = AGENTS[agent].task(rig, settings)
     mode: Mode = 'hardware' if options.port else 'realtime' if options.realtime else 'lockstep'
-    folder = Path(os.path.expanduser(options.out)) if options.out else _fresh_folder(agent)
+    folder = Path(os.path.expanduser(options.out)) if options.out else fresh_folder(agent)
     seed_range = range(options.seed, options.seed + seeds)
     return Run(rig, agent, preset, settings, seed_range, policy, learning, 'process' if in_process else mode, folder)
 
 
-def _fresh_folder(agent: str) -> Path:
+def fresh_folder(name: str) -> Path:
     # The process id keeps apart two runs that start within the same second.
-    return Path('runs', f'{time.strftime("%Y%m%d-%H%M%S")}-{agent}-{os.getpid()}')
+    return Path('runs', f'{time.strftime("%Y%m%d-%H%M%S")}-{name}-{os.getpid()}')
 
 
 def _check_hardware_options(options: RunOptions) -> None:

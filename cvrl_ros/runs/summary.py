@@ -1,7 +1,14 @@
-"""A run's summary in words."""
+"""A run's summary in words, and its final length."""
 
 import shlex
+import statistics
+from collections.abc import Sequence
 from typing import Any
+
+
+def final_steps(lengths: Sequence[int]) -> float:
+    """The mean length of the last tenth of a run's episodes."""
+    return statistics.fmean(lengths[-max(1, len(lengths) // 10) :])
 
 
 def summary_text(summary: dict[str, Any]) -> str:

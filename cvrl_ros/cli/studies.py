@@ -1,0 +1,116 @@
+"""`cvrl reproduce`, `ablate` and `sweep`."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from cvrl_ros.cli.learning import AgentName, Changes, Episodes, Out, Preset, RigName, Seed
+from cvrl_ros.cli.output import Json, show
+from cvrl_ros.interruption import INTERRUPTED_STATUS
+
+app = typer.Typer()
+
+_MOST_LINES = 60
+
+
+class Paper(StrEnum):
+    ACROBOT = 'acrobot'
+    CARTPOLE = 'cartpole'
+
+
+PaperRig = Annotated[str | None, Option(help="Another rig than the paper's, such as cartpole_encoders.")]
+PaperSeeds = Annotated[int | None, Option(help='For each setting: by default 50 for the Acrobot, and 20 for the cart.')]
+Cluster = Annotated[str | None, Option(help='The address of a Dask scheduler, to run on its workers.')]
+Workers = Annotated[int | None, Option(help='How many processes to use here. Defaults to one for each core.')]
+
+
+@app.command()
+def reproduce(
+    context: typer.Context,
+    paper: Annotated[Paper, Argument(help='Whose experiment.')],
+    out: Out = None,
+    preset: Annotated[str | None, Option(help='By default paper for the Acrobot, and tuned for the cart.')] = None,
+    seeds: PaperSeeds = None,
+    seed: Seed = 0,
+    rig: PaperRig = None,
+    models: Annotated[str | None, Option(help="Only these of the cart's, such as mixed-1,unmixed-10.")] = None,
+    episodes: Episodes = None,
+    set: Changes = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Repeat a paper's experiment, and say which of its claims hold."""
+    from cvrl_ros.experiments.studies.papers import plan_acrobot, plan_cartpole
+
+    _conduct(plan_acrobot if paper is Paper.ACROBOT else plan_cartpole, context, as_json)
+
+
+@app.command()
+def ablate(
+    context: typer.Context,
+    paper: Annotated[Paper, Argument(help='Whose agent.')],
+    out: Out = None,
+    seeds: PaperSeeds = None,
+    seed: Seed = 0,
+    rig: PaperRig = None,
+    episodes: Episodes = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Show what each of an agent's ideas is worth."""
+    from cvrl_ros.experiments.studies.ablations import plan_acrobot_ablation, plan_cartpole_ablation
+
+    _conduct(plan_acrobot_ablation if paper is Paper.ACROBOT else plan_cartpole_ablation, context, as_json)
+
+
+@app.command()
+def sweep(
+    context: typer.Context,
+    grid: Annotated[
+        list[str] | None, Option(help='KEY=VALUE,VALUE: values of a setting, or of rig, agent or preset.')
+    ] = None,
+    rig: RigName = None,
+    agent: AgentName = None,
+    preset: Preset = None,
+    episodes: Episodes = None,
+    seeds: Annotated[int | None, Option(help='For each combination: by default 5.')] = None,
+    seed: Seed = 0,
+    set: Changes = None,
+    out: Out = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Train and score every combination of some settings."""
+    from cvrl_ros.experiments.studies.grid import plan_grid
+
+    _conduct(plan_grid, context, as_json)
+
+
+def _conduct(plan: Any, context: typer.Context, as_json: bool) -> None:
+    from cvrl_ros.experiments.studies.options import StudyOptions
+    from cvrl_ros.experiments.studies.study import conduct
+    from cvrl_ros.runs.options import parse_options
+
+    given = {name: value for name, value in context.params.items() if name in StudyOptions.model_fields}
+    options = parse_options(given, StudyOptions)
+    summary = conduct(plan(options), options)
+    show(summary, _text(summary), as_json)
+    if not summary['finished']:
+        raise typer.Exit(INTERRUPTED_STATUS)
+
+
+def _text(summary: dict[str, Any]) -> str:
+    if not summary['finished']:
+        return f'Stopped early. To carry on, repeat the command with the folder {summary["out"]} as its out.'
+    cells = list(summary['cells'].items())
+    rows = [['', *cells[0][1]], *([name, *figures.values()] for name, figures in cells[:_MOST_LINES])]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    table = [''.join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    table += [f'and {len(cells) - _MOST_LINES} more in results.csv'] * (len(cells) > _MOST_LINES)
+    heading = f'{summary["title"]}. Medians of {summary["seeds"]} seeds, with 95 % intervals:'
+    return '\n'.join([heading, *table, '', *summary['findings'][:_MOST_LINES], f'Report: {summary["report"]}'])

@@ -1,0 +1,109 @@
+"""The parts that every study's report has, and the reports of grids and ablations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cvrl_ros.experiments.studies.ablations import SEPARATOR
+from cvrl_ros.experiments.studies.claims import METHOD, compare, compare_shares
+from cvrl_ros.experiments.sweeps.figures import cell_figures, good_share, median_of, steps_to_good
+from cvrl_ros.experiments.sweeps.folder import SweepFolder
+from cvrl_ros.experiments.sweeps.outcome import Outcome, Results
+from cvrl_ros.reports.charts import Chart, Series
+from cvrl_ros.reports.learning import settings_section
+from cvrl_ros.reports.page import Finding, Page, Section, Table, counted
+from cvrl_ros.runs.plan import provenance
+
+_MOST_CURVES = 8  # the palette's colours
+_SMOOTHING = 25  # a curve is smoothed over this part of a run: 200 of 5,000 episodes, as in the second paper
+
+
+def study_page(folder: SweepFolder, results: Results, findings: Sequence[Finding], sections: Sequence[Section]) -> Page:
+    sweep = folder.sweep
+    figures = {name: cell_figures(outcomes) for name, outcomes in results.items()}
+    headings = list(next(iter(figures.values())))
+    table = Table('', ['', *headings], [[name, *row.values()] for name, row in figures.items()], 'full')
+    failures = [
+        Finding(f'{name}, {each.failure}', 'warning') for name, runs in results.items() for each in runs if each.failure
+    ]
+    first_name, first = next(iter(sweep.cells.items()))
+    settings = settings_section(first.describe() | provenance(first.agent))
+    return Page(
+        sweep.title,
+        f'{counted(len(sweep.seeds), "seed")} from {sweep.seeds.start}, in simulation',
+        [*findings, *failures],
+        [
+            *sections,
+            Section('All figures', [table], f'Medians over seeds; results.csv has each run. {METHOD}'),
+            Section(settings.title, settings.blocks, f'Of {first_name}. The others are in cells/.'),
+        ],
+    )
+
+
+def mean_curve(label: str, outcomes: Sequence[Outcome], colour: int) -> list[Series]:
+    """The smoothed mean length of each episode, in its 95 % band. A seed that has stopped no longer counts."""
+    runs = [each.lengths for each in outcomes]
+    window = max(1, min(max(map(len, runs)) // _SMOOTHING, *map(len, runs)))
+    steps = np.ma.masked_all((len(runs), max(map(len, runs)) - window + 1))
+    for row, lengths in zip(steps, runs, strict=True):
+        sums = np.cumsum([0, *lengths])
+        row[: len(lengths) - window + 1] = (sums[window:] - sums[:-window]) / window
+    mean, numbers = steps.mean(axis=0).filled(), np.arange(steps.shape[1]) + window - 1
+    reach = 1.96 * steps.std(axis=0).filled() / np.sqrt(np.maximum(steps.count(axis=0) - 1, 1))
+    return [
+        Series('', numbers, [mean - reach, mean + reach], 'band', colour),
+        Series(label, numbers, mean, colour=colour),
+    ]
+
+
+def curves_chart(title: str, results: Results) -> Chart:
+    named = list(results.items())[:_MOST_CURVES]
+    series = [each for colour, (name, outcomes) in enumerate(named) for each in mean_curve(name, outcomes, colour)]
+    return Chart(title, 'episode', 'mean steps', series, size='full', from_zero=True, x_step=1)
+
+
+def grid_page(folder: SweepFolder, results: Results) -> Page:
+    scores = {name: median_of([each.score for each in outcomes]) for name, outcomes in results.items()}
+    balances = next(iter(folder.sweep.cells.values())).rig.kind == 'cartpole'
+    ranked = sorted(scores, key=lambda name: scores[name].value, reverse=balances)
+    best = Finding(f'The best median score is {scores[ranked[0]]}, by {ranked[0]}.', 'good')
+    title = 'Learning curves' + f' of the best {_MOST_CURVES}' * (len(ranked) > _MOST_CURVES)
+    chart = curves_chart(title, {name: results[name] for name in ranked})
+    return study_page(folder, results, [best], [Section('Learning', [chart])])
+
+
+def ablation_page(folder: SweepFolder, results: Results) -> Page:
+    findings, charts = [], []
+    for preset in (name for name in results if SEPARATOR not in name):
+        variants = {name: runs for name, runs in results.items() if name.startswith(preset + SEPARATOR)}
+        findings += [_difference(name, runs, results[preset]) for name, runs in variants.items()]
+        names = list(variants)
+        for start in range(0, len(names), _MOST_CURVES - 1):
+            shown = {name.partition(SEPARATOR)[2]: variants[name] for name in names[start : start + _MOST_CURVES - 1]}
+            charts.append(curves_chart(f'Changes to {preset}', {preset: results[preset], **shown}))
+    return study_page(folder, results, findings, [Section('Learning', charts)])
+
+
+def _difference(name: str, changed: Sequence[Outcome], base: Sequence[Outcome]) -> Finding:
+    """In the measures where the change makes a clear one."""
+    ours, theirs = cell_figures(changed), cell_figures(base)
+    if good := base[0].good_score:
+        gains = {
+            f'end at {good:g}': compare_shares(good_share(changed), good_share(base)),
+            f'steps to {good:g}': compare(steps_to_good(base), steps_to_good(changed)),
+            'score': compare(*([each.score for each in runs] for runs in (changed, base))),
+        }
+    else:
+        measures = {'final length': 'final_steps', 'score': 'score', 'on neighbours': 'neighbour_score'}
+        gains = {
+            heading: compare(*([getattr(each, field) for each in runs] for runs in (base, changed)))
+            for heading, field in measures.items()
+        }
+    clear = [
+        f'{heading} {"better" if gain > 0 else "worse"}, {ours[heading]} against {theirs[heading]}'
+        for heading, gain in gains.items()
+        if gain
+    ]
+    if not clear:
+        return Finding(f'{name}: no clear difference.')
+    return Finding(f'{name}: {"; ".join(clear)}.', 'warning' if min(gains.values()) < 0 else 'good')

@@ -1,0 +1,51 @@
+"""What one run of a sweep gave."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from cvrl_ros.runs.summary import final_steps
+from cvrl_ros.validation import Schema
+
+GOOD_SHARE = 0.9
+"""A cart's policy is good once it lasts this share of an episode: the paper's 180 of 200 steps."""
+
+
+class Outcome(Schema):
+    seed: int
+    episodes: Annotated[list[tuple[int, float, bool]], Field(min_length=1)]
+    """Each one's steps, return and success."""
+    validation_steps: int
+    score: float
+    success_rate: float
+    untrained_score: float
+    neighbour_score: float | None = None
+    """Only an Acrobot's."""
+    good_score: float | None = None
+    steps_to_good: int | None = None
+    """Only a cart's: the training steps after which its policy first had the good score."""
+    failure: str | None = None
+    """Why learning stopped, if it diverged. The scores are then of the last good policy."""
+    seconds: float
+    """Of CPU time, for training alone."""
+
+    @property
+    def lengths(self) -> list[int]:
+        return [steps for steps, _, _ in self.episodes]
+
+    @property
+    def steps(self) -> int:
+        return sum(self.lengths)
+
+    @property
+    def final_steps(self) -> float:
+        return final_steps(self.lengths)
+
+    @property
+    def good(self) -> bool:
+        return self.good_score is not None and self.score >= self.good_score
+
+
+Results = Mapping[str, Sequence[Outcome]]
+"""For each cell's name, in the order of the seeds."""

@@ -1,0 +1,64 @@
+"""A sweep with every choice made and checked, before anything starts."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cvrl_ros.agents.base import AgentSettings
+from cvrl_ros.agents.catalogue import AGENTS, choose_settings
+from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.loading import describe_rig
+from cvrl_ros.rigs.schema import Rig
+
+MOST_RUNS = 100_000
+MOST_EPISODES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """All of a run but its seed."""
+
+    rig: Rig
+    agent: str
+    settings: AgentSettings
+
+    def describe(self) -> dict[str, Any]:
+        return {'agent': self.agent, 'settings': self.settings.model_dump(mode='json'), 'rig': describe_rig(self.rig)}
+
+    @cached_property
+    def key(self) -> str:
+        """Equal cells share their runs, whatever they are called."""
+        return hashlib.sha256(json.dumps(self.describe(), sort_keys=True).encode()).hexdigest()[:12]
+
+
+def make_cell(rig: Rig, agent: str, preset: str, changes: Mapping[str, Any]) -> Cell:
+    if agent == 'excite':
+        raise BadInput('agent: `excite` has no score to compare. Choose another.')
+    settings = choose_settings(agent, rig, preset, changes)
+    AGENTS[agent].check_installed(settings)
+    return Cell(rig, agent, settings)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    title: str
+    cells: Mapping[str, Cell]
+    """By name."""
+    seeds: range
+
+    def __post_init__(self) -> None:
+        check_size(len(self.distinct_cells), len(self.seeds))
+        if (episodes := len(self.seeds) * sum(cell.settings.episodes for cell in self.distinct_cells)) > MOST_EPISODES:
+            raise BadInput(f'episodes: a sweep holds at most {MOST_EPISODES:,} in all, not {episodes:,}. Split it.')
+
+    @property
+    def distinct_cells(self) -> list[Cell]:
+        return list({cell.key: cell for cell in self.cells.values()}.values())
+
+
+def check_size(cells: int, seeds: int) -> None:
+    if cells * seeds > MOST_RUNS:
+        raise BadInput(f'seeds: a sweep holds at most {MOST_RUNS:,} runs, not {cells:,} × {seeds:,}. Split it.')

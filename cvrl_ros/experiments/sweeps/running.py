@@ -1,0 +1,87 @@
+"""Plays the runs that a sweep's folder lacks."""
+
+import math
+import queue
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+import cvrl_ros
+from cvrl_ros.agents.catalogue import AGENTS
+from cvrl_ros.errors import CvrlError, JobFailed
+from cvrl_ros.experiments.sweeps.folder import SweepFolder
+from cvrl_ros.experiments.sweeps.outcome import Outcome, Results
+from cvrl_ros.experiments.sweeps.plan import Cell
+from cvrl_ros.experiments.sweeps.pools import Pool, cluster_pool, local_pool
+from cvrl_ros.interruption import Interruption
+from cvrl_ros.runs.progress import Progress
+
+Task = tuple[Cell, Sequence[int]]
+
+_MOST_SEEDS_A_TASK = 32  # one block of lanes
+_CARRY_ON = 'The finished runs are saved; repeat the command to carry on.'
+
+
+def run_sweep(
+    folder: SweepFolder, cluster: str | None, workers: int | None, announce: Callable[[Sequence[Task], int], None]
+) -> Results | None:
+    """None if it was interrupted. `announce` is told what is left to do, and by how many workers."""
+    sweep = folder.sweep
+    cells, names = sweep.distinct_cells, {cell.key: name for name, cell in reversed(list(sweep.cells.items()))}
+    done = {cell.key: {seed: held for seed in sweep.seeds if (held := folder.read(cell, seed))} for cell in cells}
+    if missing := [(cell, seeds) for cell in cells if (seeds := [s for s in sweep.seeds if s not in done[cell.key]])]:
+        with cluster_pool(cluster) if cluster else local_pool(workers) as pool, Interruption() as interruption:
+            announce(missing, pool.workers)
+            folder.describe()
+            with Progress('run', len(cells) * len(sweep.seeds), sum(map(len, done.values()))) as progress:
+                for cell, outcome, policy in _play(pool, _tasks(missing, pool.workers), interruption):
+                    folder.save(cell, outcome, policy)
+                    done[cell.key][outcome.seed] = outcome
+                    progress.count(f'{names[cell.key]}, seed {outcome.seed}, score {outcome.score:.4g}')
+        if any(len(outcomes) < len(sweep.seeds) for outcomes in done.values()):
+            return None
+    folder.describe()
+    return {name: [done[cell.key][seed] for seed in sweep.seeds] for name, cell in sweep.cells.items()}
+
+
+def _tasks(missing: Sequence[Task], workers: int) -> list[Task]:
+    """The first seeds of every cell come first, so that an unfinished sweep is even."""
+    share = math.ceil(sum(len(seeds) for _, seeds in missing) / (2 * workers))
+    tasks: list[Task] = []
+    for cell, seeds in missing:
+        size = min(share, _MOST_SEEDS_A_TASK) if AGENTS[cell.agent].plays_in_lanes else 1
+        size = math.ceil(len(seeds) / math.ceil(len(seeds) / size))
+        tasks += [(cell, seeds[start : start + size]) for start in range(0, len(seeds), size)]
+    return sorted(tasks, key=lambda task: task[1][0])
+
+
+def _work(cell: Cell, seeds: Sequence[int], version: str) -> list[tuple[Outcome, bytes]]:
+    """Only the workers need to load numba and torch."""
+    from cvrl_ros.experiments.sweeps.work import train_and_score
+
+    return train_and_score(cell, seeds, version)
+
+
+def _play(pool: Pool, tasks: Sequence[Task], interruption: Interruption) -> Iterator[tuple[Cell, Outcome, bytes]]:
+    finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+    waiting: dict[Future[Any], Cell] = {}
+    for cell, seeds in tasks:
+        waiting[future := pool.executor.submit(_work, cell, seeds, cvrl_ros.__version__)] = cell
+        future.add_done_callback(finished.put)
+    while waiting and not interruption.requested:
+        with suppress(queue.Empty):
+            cell = waiting.pop(future := finished.get(timeout=0.1))
+            if not interruption.requested:  # Ctrl-C also ends a worker that is still starting
+                yield from ((cell, *run) for run in _result(future))
+
+
+def _result(future: Future[Any]) -> Sequence[tuple[Outcome, bytes]]:
+    if future.cancelled():
+        raise JobFailed(f'cluster: the scheduler was lost. {_CARRY_ON}')
+    try:
+        return future.result()
+    except CvrlError:
+        raise
+    except Exception as error:
+        raise JobFailed(f'a worker failed ({type(error).__name__}: {error}) {_CARRY_ON}') from error
