@@ -8,7 +8,7 @@ OPTION_HELP = {
     'seed': 'Fixes every random choice. Defaults to 0.',
     'set': "KEY=VALUE: change one of the preset's settings.",
     'out': 'The folder for the results. Defaults to a new one in runs/.',
-    'policy': 'Run this policy file, without exploration or learning.',
+    'policy': 'Run this policy file, or pretrained, without exploration or learning.',
     'learn': 'Carry on learning from the policy, or learn on a real rig.',
     'realtime': 'Simulate at the speed of the clock, not in lockstep.',
     'port': 'The serial device of a real rig.',

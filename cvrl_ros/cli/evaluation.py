@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def evaluate(
-    policy: Annotated[str, typer.Argument(help='A policy file.')],
+    policy: Annotated[str, typer.Argument(help='A policy file, or pretrained.')],
     rig: Annotated[str | None, Option(help='Defaults to the rig that the policy was trained on.')] = None,
     episodes: Annotated[int, Option(min=1, max=1_000_000, help='How many attempts.')] = 100,
     min_success: Annotated[float | None, Option(help='Exit with 1 if a smaller share succeeds.')] = None,
@@ -32,7 +32,7 @@ def evaluate(
         min_success = 0.5 if max_steps else 0.0
     if not 0 <= min_success <= 1:
         raise BadInput(f'min-success: give a share from 0 to 1, such as 0.8, not {min_success:g}')
-    loaded = load_policy(policy)
+    loaded = load_policy(policy, rig)
     chosen = load_rig(rig) if rig else loaded.rig
     loaded.check_fits(chosen)
     from cvrl_ros.experiments import evaluation
