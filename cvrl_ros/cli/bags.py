@@ -1,6 +1,5 @@
 """`cvrl analyze` and `cvrl replay`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,18 +9,13 @@ from typer import Argument, Option
 from cvrl_ros import load_policy, load_rig
 from cvrl_ros.analysis.options import BAG_HELP as HELP
 from cvrl_ros.analysis.options import check_bag_path, printable, split_joints
-from cvrl_ros.cli.output import Json, show
+from cvrl_ros.cli.output import Json, show, warn
 from cvrl_ros.errors import JobFailed
 
 app = typer.Typer()
 
 BagPath = Annotated[Path, Argument(help=HELP['bag'])]
 Topic = Annotated[str | None, Option(help=HELP['topic'])]
-
-
-def _warn(warnings: list[str]) -> None:
-    for warning in warnings:
-        print(f'warning: {printable(warning)}', file=sys.stderr)
 
 
 @app.command()
@@ -40,7 +34,7 @@ def analyze(
     from cvrl_ros.analysis.analyze import analyze
 
     summary = analyze(bag, out.expanduser(), topic, split_joints(joints), chosen, gif=gif)
-    _warn(summary['warnings'])
+    warn(summary['warnings'])
     names = ', '.join(summary['joints'])
     held = f'{summary["topic"]}: {summary["samples"]:,} samples of {names} in {summary["seconds"]:,.1f} s.'
     show(summary, '\n'.join(map(printable, [held, *summary['findings'], f'Report: {summary["report"]}'])), as_json)
@@ -65,7 +59,7 @@ def replay(
     prepared = Replay(recording, steps, other)
     with EpisodeProgress(len(recording.outcomes) or len(steps.played)) as progress:
         verdict = prepared.run(on_episode=progress.advance)
-    _warn(recording.warnings)
+    warn(recording.warnings)
     summary = {'bag': str(bag), **verdict.summary(), 'warnings': recording.warnings}
     show(summary, '\n'.join(verdict.sentences()), as_json)
     if verdict.differing and not other:

@@ -1,12 +1,11 @@
 """`cvrl identify`."""
 
-import sys
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from cvrl_ros.cli.output import Json, show
+from cvrl_ros.cli.output import Json, show, warn
 
 app = typer.Typer()
 
@@ -26,6 +25,5 @@ def identify(
     from cvrl_ros.analysis.identification import job
 
     summary = job.identify(log, rig, out, columns, validate)
-    for warning in summary['warnings']:
-        print(f'warning: {warning}', file=sys.stderr)
+    warn(summary['warnings'])
     show(summary, job.summary_text(summary), as_json)

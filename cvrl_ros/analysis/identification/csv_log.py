@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -27,6 +28,8 @@ _OTHER_UNIT = re.compile(
 )
 
 Row = tuple[int, list[str]]
+Table = tuple[np.ndarray, np.ndarray]
+"""The lines' numbers, and their values."""
 
 
 def read_csv_log(path: Path, names: list[str] | None) -> Log:
@@ -61,7 +64,9 @@ def _read(source: str, lines: list[str], names: list[str] | None) -> Log:
         first -= 1
     heading = [cells for _, cells in head[:first]]
     columns = _find_columns(source, heading, names, width)
-    numbers, table = _table(source, islice(_rows(lines, separator), first, None), heading, columns, width)
+    rows = islice(_rows(lines, separator), first, None)
+    plain = _plain_table(lines, head[first][0], separator, columns, width)
+    numbers, table = plain or _table(source, rows, heading, columns, width)
     _check_order(source, numbers, table[:, 0])
     torques = np.pad(table[:, 3:], ((0, 0), (5 - len(columns), 0)))
     return checked_log(source, table[:, 0], table[:, 1:3], torques, [])
@@ -112,10 +117,18 @@ def _is_called(cell: str, name: str) -> bool:
     return name.casefold() in (title, _UNIT_IN_BRACKETS.sub('', title))
 
 
-def _table(
-    source: str, rows: Iterator[Row], heading: list[list[str]], columns: list[int], width: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lines' numbers and values. Remarks are skipped, and a row of totals is a sample without a time."""
+def _plain_table(lines: list[str], first_line: int, separator: str, columns: list[int], width: int) -> Table | None:
+    """NumPy is ten times as fast, on a table with nothing but numbers in it."""
+    numbers = np.arange(first_line, len(lines) + 1)
+    with suppress(ValueError):
+        table = np.loadtxt(lines, delimiter=separator, comments=None, skiprows=first_line - 1)
+        if table.shape == (len(numbers), width) and max(columns) < width:
+            return numbers, table[:, columns]
+    return None
+
+
+def _table(source: str, rows: Iterator[Row], heading: list[list[str]], columns: list[int], width: int) -> Table:
+    """Remarks are skipped, and a row of totals is a sample without a time."""
     numbers, values, marks = [], [], {}
     for number, cells in rows:
         chosen = [cells[column] if column < len(cells) else '' for column in columns]
