@@ -25,9 +25,11 @@ def load_policy(path: str | os.PathLike[str], rig: str | os.PathLike[str] | None
     """Read and check a policy file. No code in it is ever run. `pretrained` is the one shipped for `rig`."""
     from pathlib import Path
 
+    from cvrl_ros.agents.pretrained import PRETRAINED
     from cvrl_ros.inputs import POLICY_FILE
 
-    POLICY_FILE.check(Path(os.path.expanduser(path)))  # before the slow imports
+    if path != PRETRAINED:
+        POLICY_FILE.check(Path(os.path.expanduser(path)))  # before the slow imports
     from cvrl_ros.agents.policy_file import read_policy
 
     policy = read_policy(path, rig)
