@@ -3,8 +3,20 @@
 import subprocess
 import sys
 
+NAMES = (
+    'interfaces',
+    'physics',
+    'startup',
+    'lockstep',
+    'realtime',
+    'dqn_updates',
+    'dqn_race',
+    'bag_analysis',
+    'identification',
+)
+
 failed = []
-for name in ('physics', 'lockstep', 'realtime', 'dqn_updates', 'dqn_race', 'bag_analysis', 'identification'):
+for name in NAMES:
     print(f'\n# python -m benchmarks.{name}', flush=True)
     if subprocess.run([sys.executable, '-m', f'benchmarks.{name}'], check=False).returncode:
         failed.append(name)
