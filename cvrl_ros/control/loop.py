@@ -113,11 +113,9 @@ class ControlLoop:
             self.state = State.READY if self.plant.ready(frame) else State.SETTLING
             if self.plant.parked():
                 self.stop()
-        if self.gate.open:
-            braking = self.state in (State.SETTLING, State.LIMITED)
+        if self.gate.armed:
+            braking = self.gate.open and self.state in (State.SETTLING, State.LIMITED)
             self.plant.apply(self.gate.allow(self.plant.brake(frame) if braking else self._effort))
-        elif self.gate.armed:
-            self.plant.idle()
 
     def _observe(self, frame: Frame) -> None:
         place, last = None, self.observation.place if self.observation else None

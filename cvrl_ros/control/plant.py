@@ -59,10 +59,6 @@ class Plant(ABC):
     def apply(self, effort: float) -> None:
         """Called when a command arrives, and after each frame while armed."""
 
-    def idle(self) -> None:
-        """Drive nothing: called in place of `apply` while the agent is silent."""
-        self.apply(0.0)
-
     @abstractmethod
     def brake(self, frame: Frame) -> float:
         """The effort that brings the rig to rest."""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from cvrl_ros.hardware.protocol import (
+    BACK_EMF_BITS,
+    FULL_DUTY,
     MAX_ENCODERS,
     MAX_PERIOD_US,
     TIMEOUT_US,
@@ -33,11 +35,11 @@ class _Mode(Enum):
 
 
 class BoardLogic:
-    """One boot of a board, with no I/O and no clock. After each `step`, drive the motor with `duty`."""
+    """One boot of a board, with no I/O and no clock. After each `step`, set the pins to `enabled` and `duty`."""
 
     def __init__(self, boot_id: int) -> None:
         self.boot_id = boot_id % 2**16
-        self.duty = 0
+        self._asked = self._back_emf = 0
         self._mode = _Mode.OFF
         self.settings = Settings(MAX_PERIOD_US, encoders=0, end_switches=False, limit=0)
         self._faults = Fault.NONE
@@ -45,12 +47,25 @@ class BoardLogic:
         self._ticket = self._frame_due_us = self._lost_counts = self._misdirected = 0
         self._sequence = _FIRST_SEQUENCE % 2**16
         self._unanswered = 0  # Frames since the newest one that the host has answered.
-        self._counts = [0] * MAX_ENCODERS
+        self._counts, self._counts_sent = [0] * MAX_ENCODERS, [0] * MAX_ENCODERS
         self._positions = [0] * MAX_ENCODERS
 
     @property
     def armed(self) -> bool:
         return self._mode is _Mode.ARMED
+
+    @property
+    def enabled(self) -> bool:
+        """An enabled bridge at duty 0 would short the motor, and so brake."""
+        return self.armed and bool(self._asked or not self.settings.back_emf)
+
+    @property
+    def duty(self) -> int:
+        if not self._asked:
+            return 0
+        total = self._asked + self._back_emf
+        size = max(1, min(abs(total) + self.settings.dead_band, FULL_DUTY))
+        return -size if total < 0 else size
 
     def step(
         self,
@@ -81,8 +96,10 @@ class BoardLogic:
             self._lose(lost_counts)
 
         if uptime_us >= self._frame_due_us:
-            self._pass_periods((uptime_us - self._frame_due_us) // self.settings.period_us + 1)
+            periods = (uptime_us - self._frame_due_us) // self.settings.period_us + 1
+            self._pass_periods(periods)
             sent += encode(self._state(uptime_us, switches))
+            self._follow_speed(periods)
         return sent
 
     def _obey(self, message: Message) -> bytes:
@@ -102,7 +119,7 @@ class BoardLogic:
                 age = (self._sequence - sequence) % 2**16
                 if self.armed and age <= self._unanswered:
                     self._unanswered = age
-                    self.duty = max(-self.settings.limit, min(duty, self.settings.limit))
+                    self._asked = max(-self.settings.limit, min(duty, self.settings.limit))
             case Disarm():
                 self._switch_off()
             case _:
@@ -110,7 +127,7 @@ class BoardLogic:
         return b''
 
     def _switch_off(self, fault: Fault = Fault.NONE) -> None:
-        self._mode, self.duty = _Mode.OFF, 0
+        self._mode, self._asked = _Mode.OFF, 0
         self._faults |= fault
 
     def _lose(self, losses: int) -> None:
@@ -123,6 +140,11 @@ class BoardLogic:
         self._unanswered += periods
         if self._unanswered * self.settings.period_us >= TIMEOUT_US:
             self._switch_off(Fault.TIMEOUT if self.armed else Fault.NONE)
+
+    def _follow_speed(self, periods: int) -> None:
+        driven = self.settings.driven_encoder
+        speed = int((self._counts[driven] - self._counts_sent[driven]) / periods)
+        self._back_emf, self._counts_sent = self.settings.back_emf * speed >> BACK_EMF_BITS, list(self._counts)
 
     def _state(self, uptime_us: int, switches: Switch) -> State:
         return State(

@@ -59,6 +59,8 @@ class BoardLink:
         self._nonce, self._welcomed = 0, False
         self._greeted_at = self._heard_at = self._reopen_at = -math.inf
         self._duty = self._time_ns = self._link_errors = self._lost_frames = 0
+        # Read once: if the wall clock jumped forward, the motor would seem to have had time to cool.
+        self._epoch_ns = clock.time_ns() - round(clock.monotonic() * 1e9)
         line.open()
 
     @property
@@ -126,6 +128,7 @@ class BoardLink:
         self._broken, self._reopen_at, self.state = f'port {self._line.name}: closed', math.inf, None
 
     def poll(self) -> Sample | None:
+        now = self._clock.monotonic()  # before reading, or a stall of ours in between would pass for silence
         if not self._inbox:
             self._receive()
         sample = None
@@ -135,7 +138,7 @@ class BoardLink:
                     self._on_welcome(welcome)
                 case State() as state:
                     sample = self._on_state(state)
-        if self.state and not self._inbox and self._clock.monotonic() > self._heard_at + _SILENCE_SECONDS:
+        if self.state and not self._inbox and now > self._heard_at + _SILENCE_SECONDS:
             self._lose_board('the link to the board was lost')
         if self._fault:
             fault, self._fault = self._fault, ''
@@ -190,7 +193,7 @@ class BoardLink:
         if last is None:
             if self._welcomed:
                 self.state, self._heard_at = state, now
-                self._time_ns = max(self._time_ns, self._clock.time_ns())
+                self._time_ns = max(self._time_ns, self._epoch_ns + round(now * 1e9))
             elif now > self._greeted_at + _HELLO_SECONDS:
                 self._greet()  # Only now: a bootloader would take it for an upload.
             return None
@@ -214,7 +217,7 @@ class BoardLink:
             (state.boot_id, state.lost_counts) == (last.boot_id, last.lost_counts)
             and min(periods, elapsed_us) > 0
             and abs(elapsed_us - periods * self._full_settings.period_us) <= protocol.MAX_PERIOD_US
-            and abs(state.duty) <= self._full_settings.limit
+            and abs(state.duty) <= self._full_settings.largest_duty
             and all(abs(step) <= rate * elapsed_us * 1e-6 for step, rate in zip(steps, self._top_rates, strict=False))
         )
         return steps[: len(self._top_rates)] if follows else None

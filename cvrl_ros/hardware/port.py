@@ -4,11 +4,11 @@ import errno
 import os
 import termios
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Protocol
 
 import serial
-from serial.tools import list_ports
 
 from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.protocol import BAUD
@@ -42,7 +42,7 @@ class Clock(Protocol):
 class SerialLine:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._port = serial.Serial(baudrate=BAUD, timeout=0, write_timeout=0, exclusive=True)
+        self._port = serial.Serial(baudrate=BAUD, timeout=0, exclusive=True)
         self._port.port = os.path.expanduser(name)
 
     def open(self) -> None:
@@ -74,9 +74,10 @@ def require_port(name: str) -> None:
 
 def _advice(code: int | None) -> str:
     if code == errno.ENOENT:
-        found = ', '.join(port.device for port in list_ports.comports(include_links=True) if port.hwid != 'n/a')
+        # pyserial's own list lacks the names in by-id, and raises TypeError if a port vanishes while it is made.
+        found = ', '.join(sorted(glob('/dev/serial/by-id/*')) + sorted(glob('/dev/tty[AU]*')))
         return (
-            f'no such port. {f"These exist: {found}" if found else "No serial port exists"}. Plug the board in and '
+            f'no such port. {f"These exist: {found}" if found else "No USB serial port exists"}. Plug the board in and '
             'use its name in /dev/serial/by-id. If it vanishes just after it appears, remove brltty.'
         )
     if code in (errno.EACCES, errno.EPERM):

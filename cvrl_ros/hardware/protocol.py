@@ -13,6 +13,7 @@ from cvrl_ros.errors import BadInput
 VERSION = 1
 BAUD = 115_200
 FULL_DUTY = 1000
+BACK_EMF_BITS = 16
 MAX_ENCODERS = 3
 MIN_PERIOD_US = 4_000  # A State takes 3 ms on the wire.
 MAX_PERIOD_US = 10_000
@@ -41,12 +42,17 @@ class Switch(IntFlag):
 
 @dataclass(frozen=True)
 class Settings:
-    """What the host decides before arming. `limit` is the largest duty, out of FULL_DUTY."""
+    """What the host decides before arming. Duties are out of FULL_DUTY."""
 
     period_us: int
     encoders: int
     end_switches: bool
     limit: int
+    """The largest duty that an Output may ask for. The board then adds the dead band and the back-EMF."""
+    dead_band: int = 0
+    driven_encoder: int = 0
+    back_emf: int = 0
+    """For a plain bridge: the duty for each count a period, with BACK_EMF_BITS binary places."""
 
     def __post_init__(self) -> None:
         for name, low, high in (
@@ -54,10 +60,17 @@ class Settings:
             ('encoders', 0, MAX_ENCODERS),
             ('end_switches', 0, 1),
             ('limit', 0, FULL_DUTY),
+            ('dead_band', 0, FULL_DUTY // 2),
+            ('driven_encoder', 0, MAX_ENCODERS - 1),
+            ('back_emf', -(2**31), 2**31 - 1),
         ):
             value = getattr(self, name)
             if not (isinstance(value, int) and low <= value <= high):
                 raise BadInput(f"the board's {name} must be a whole number from {low} to {high}, not {value}")
+
+    @property
+    def largest_duty(self) -> int:
+        return FULL_DUTY if self.back_emf else self.limit + self.dead_band
 
 
 @dataclass(frozen=True)
@@ -117,9 +130,10 @@ class State:
 
 Message = Hello | Arm | Output | Disarm | Welcome | State
 
+_SETTINGS = 'HBBHHBi'
 _LAYOUTS: dict[type[Message], tuple[int, struct.Struct]] = {
-    Hello: (0x01, struct.Struct('<IHBBH')),
-    Arm: (0x02, struct.Struct('<HIHBBH')),
+    Hello: (0x01, struct.Struct(f'<I{_SETTINGS}')),
+    Arm: (0x02, struct.Struct(f'<HI{_SETTINGS}')),
     Output: (0x03, struct.Struct('<Hh')),
     Disarm: (0x04, struct.Struct('')),
     Welcome: (0x81, struct.Struct('<IHI')),
@@ -173,7 +187,7 @@ def _parse(code: int, payload: bytes) -> Message:
             errors,
         )
     if kind in (Hello, Arm):
-        fields = (*fields[:-4], Settings(*fields[-4:]))
+        fields = (*fields[: -len(_SETTINGS)], Settings(*fields[-len(_SETTINGS) :]))
     return kind(*fields)
 
 

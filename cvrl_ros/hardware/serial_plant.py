@@ -28,7 +28,7 @@ class SerialPlant(Plant):
         self.frames_per_period = self.units.frames_per_period
         sizes = [abs(size) for size in self.units.count_sizes]
         self._stillness = Stillness([max(_ZERO_BAND, 2.5 * size) for size in sizes], swing_seconds(rig) / 2)
-        self._offsets, self._speed = rest_pose(rig), 0.0
+        self._offsets = rest_pose(rig)
         self._enabled = self._powered = False
         top_rates = [
             max(_IMPOSSIBLE_SPEED, 3 * (joint.hard_limit.speed or 0)) / size
@@ -59,8 +59,7 @@ class SerialPlant(Plant):
                 self._stillness.reset()
             return None
         speeds = [step * size / sample.seconds for step, size in zip(sample.steps, self.units.count_sizes, strict=True)]
-        self._speed = speeds[self.rig.driven_joint]
-        effort = self.units.effort(sample.duty, self._speed) if self.link.armed else 0.0
+        effort = self.units.effort(sample.duty, speeds[self.rig.driven_joint]) if self.link.armed else 0.0
         frame = Frame(sample.time_ns, self._positions(), speeds, effort, sample.periods - 1)
         self._stillness.update(frame.time_ns, self._travels())
         self.homing.watch(frame)
@@ -103,10 +102,7 @@ class SerialPlant(Plant):
         self.link.disarm()
 
     def apply(self, effort: float) -> None:
-        self.link.output(self.units.duty(effort, self._speed))
-
-    def idle(self) -> None:
-        self.link.output(0)
+        self.link.output(self.units.duty(effort))
 
     def brake(self, frame: Frame) -> float:
         return self.homing.brake(frame) if self._powered else 0.0

@@ -3,7 +3,7 @@
 import math
 
 from cvrl_ros.errors import BadInput
-from cvrl_ros.hardware.protocol import FULL_DUTY, MAX_PERIOD_US, MIN_PERIOD_US, Settings
+from cvrl_ros.hardware.protocol import BACK_EMF_BITS, FULL_DUTY, MAX_PERIOD_US, MIN_PERIOD_US, Settings
 from cvrl_ros.rigs.schema import Rig
 
 
@@ -16,7 +16,7 @@ class BoardUnits:
                 f'rig `{rig.name}`: hardware: is missing, and a port needs the motor that it describes. '
                 'Copy that section from config/acrobot_template.yaml.'
             )
-        self.hardware, self._motor = rig.hardware, rig.hardware.motor
+        self._motor = rig.hardware.motor
         self.count_sizes = []
         """Each joint's signed motion for one count."""
         for name, joint in zip(rig.joint_names, rig.joint_list, strict=True):
@@ -41,17 +41,30 @@ class BoardUnits:
                 f'rig `{rig.name}`: efforts: hardware.motor gives at most {self._full_effort:.3g}, '
                 f'not {rig.max_effort:g}. Lower the efforts, or check its torque_constant and gear_ratio.'
             )
-        top_speed = driven.hard_limit.speed or 1e9
-        limit = abs(self.duty(rig.max_effort, top_speed))
-        self.settings = Settings(period_us, len(self.count_sizes), rig.hardware.end_switches, limit)
+        self._duty_per_share = motor.sign * (1 - motor.dead_band) * FULL_DUTY
+        count_speed = self.count_sizes[rig.driven_joint] / (period_us * 1e-6)
+        self.settings = Settings(
+            period_us,
+            len(self.count_sizes),
+            rig.hardware.end_switches,
+            limit=abs(self.duty(rig.max_effort)),
+            dead_band=_whole(motor.dead_band * FULL_DUTY),
+            driven_encoder=rig.driven_joint,
+            back_emf=round(self._back_emf * count_speed * self._duty_per_share * 2**BACK_EMF_BITS),
+        )
 
-    def duty(self, effort: float, speed: float) -> int:
-        """Rounds towards zero, so that it never asks for more than `effort` at rest."""
-        share = effort / self._full_effort + self._back_emf * speed
-        size = min(self._motor.dead_band + (1 - self._motor.dead_band) * abs(share), 1) if share else 0
-        return self._motor.sign * int(math.copysign(size * FULL_DUTY + 1e-6, share))
+    def duty(self, effort: float) -> int:
+        """What to ask of the board, which adds the dead band and the back-EMF."""
+        return _whole(effort / self._full_effort * self._duty_per_share)
 
     def effort(self, duty: int, speed: float) -> float:
-        """What an enabled driver gives."""
+        """What the duty on the board's pins gives. At 0 the motor coasts."""
+        if not duty:
+            return 0.0
         size = max(abs(duty) / FULL_DUTY - self._motor.dead_band, 0) / (1 - self._motor.dead_band)
         return (math.copysign(size, self._motor.sign * duty) - self._back_emf * speed) * self._full_effort + 0.0
+
+
+def _whole(duty: float) -> int:
+    """Towards zero, so that the motor never gets more than was meant."""
+    return int(duty + math.copysign(1e-6, duty))

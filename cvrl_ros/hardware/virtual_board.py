@@ -37,7 +37,7 @@ class VirtualBoard:
 
     @property
     def enabled(self) -> bool:
-        return self._logic.armed
+        return self._logic.enabled
 
     def reset(self) -> None:
         """The rig moves on meanwhile."""
@@ -52,7 +52,7 @@ class VirtualBoard:
         return self._damage(sent) if sent and self.mishaps else sent
 
     def _start_mishaps(self) -> None:
-        if self._first_armed_us is None and self.enabled:
+        if self._first_armed_us is None and self._logic.armed:
             self._first_armed_us = self.time_us
         if self._timed and self._first_armed_us is not None:
             seconds = (self.time_us - self._first_armed_us) * 1e-6
@@ -83,7 +83,8 @@ class VirtualBoard:
         return self._logic.step(received, uptime_us, self._counts, switches, self._happens(Mishap.LOST_COUNTS))
 
     def _move(self) -> None:
-        if self.enabled:
+        armed = self._logic.armed
+        if armed:
             self._duties.append(self._logic.duty)
             wiring = -1 if Mishap.REVERSED_MOTOR in self.mishaps else 1
             self.effort = self.units.effort(wiring * self._duties[0], self.rig.velocities.item(self._driven))
@@ -91,7 +92,7 @@ class VirtualBoard:
             self._duties.extend([0] * (self._duties.maxlen or 0))
             self.effort = 0.0
         zeroed = self._logic.settings.limit > 0
-        if not (self._hand and self._hand.move(self.rig, self.step_us * 1e-6, zeroed=zeroed, enabled=self.enabled)):
+        if not (self._hand and self._hand.move(self.rig, self.step_us * 1e-6, zeroed=zeroed, armed=armed)):
             self.rig.advance(self.effort)
 
     def _damage(self, sent: bytes) -> bytes:

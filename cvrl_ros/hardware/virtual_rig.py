@@ -39,7 +39,7 @@ class VirtualRig:
 
 
 class Hand:
-    """Once the driver has zeroed, it centres the cart and lifts the poles. It lets go when the motor is enabled."""
+    """Once the driver has zeroed, it centres the cart and lifts the poles. It lets go when the board is armed."""
 
     def __init__(self, rig: CartPoleRig, seed: int) -> None:
         self._rest, self._spread = np.array(rest_pose(rig)), min(rig.start_spread, 0.9 * start_range(rig))
@@ -49,9 +49,9 @@ class Hand:
         self._start: NDArray[np.float64] | None = None
         self._goal = self._rest
 
-    def move(self, rig: VirtualRig, seconds: float, *, zeroed: bool, enabled: bool) -> bool:
+    def move(self, rig: VirtualRig, seconds: float, *, zeroed: bool, armed: bool) -> bool:
         """Returns whether it holds the rig."""
-        task = None if enabled else 'lift' if zeroed else 'lower'
+        task = None if armed else 'lift' if zeroed else 'lower'
         self._task, self._seconds = task, self._seconds + seconds if task == self._task else 0.0
         if task is None:
             return False

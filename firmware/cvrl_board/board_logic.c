@@ -1,6 +1,7 @@
 /* cvrl_ros/hardware/board_logic.py is the twin of this file: change them together. */
 #include "board_logic.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define VERSION 1
@@ -8,6 +9,7 @@
 #define MAX_PERIOD_US 10000
 #define TIMEOUT_US 100000UL
 #define MAX_FRAME_BYTES 64
+#define BACK_EMF_BITS 16
 
 /* Both wrap half a second after boot, so that a host which mishandles wrapping fails on its first day. */
 #define FIRST_TIME_US ((uint32_t)-500000L)
@@ -21,7 +23,13 @@ enum { NO_FAULT = 0, TIMEOUT = 1, EMERGENCY_STOP = 2, END_SWITCH = 4, LOST_COUNT
 #error "The wire format is little-endian."
 #endif
 #pragma pack(push, 1)
-typedef struct { uint16_t period_us; uint8_t encoders, end_switches; uint16_t limit; } Settings;
+typedef struct {
+  uint16_t period_us;
+  uint8_t encoders, end_switches;
+  uint16_t limit, dead_band;
+  uint8_t driven_encoder;
+  int32_t back_emf;
+} Settings;
 typedef struct { uint32_t nonce; Settings settings; } Hello;
 typedef struct { uint16_t boot_id; uint32_t ticket; Settings settings; } Arm;
 typedef struct { uint16_t sequence; int16_t duty; } Output;
@@ -41,6 +49,8 @@ static Settings settings = {.period_us = MAX_PERIOD_US};
 static uint32_t ticket, frame_due_us;
 static bool ticket_valid;
 static uint16_t unanswered; /* frames since the newest one that the host has answered */
+static int16_t asked_duty, back_emf_duty;
+static uint32_t counts_sent[MAX_ENCODERS];
 
 /* ---- Frames ---- */
 
@@ -83,11 +93,30 @@ static bool unpack(uint8_t *frame, uint8_t size) {
   return memcmp(frame + size - 2, &crc, 2) == 0 && frame[1] == VERSION;
 }
 
+/* ---- The motor ---- */
+
+static int16_t clamp(int32_t value, int16_t bound) { return value > bound ? bound : value < -bound ? -bound : value; }
+
+static void set_duty(void) {
+  int16_t total = asked_duty + back_emf_duty, size = clamp(abs(total) + settings.dead_band, FULL_DUTY);
+  state.duty = !asked_duty ? 0 : !size ? 1 : total < 0 ? -size : size;
+}
+
+/* The board does this, and not the host, so that the limit bounds the torque at every speed. */
+static void follow_speed(uint16_t periods) {
+  int32_t moved = state.counts[settings.driven_encoder] - counts_sent[settings.driven_encoder];
+  memcpy(counts_sent, state.counts, sizeof counts_sent);
+  /* The test spares a current driver this arithmetic, which is slow on eight bits. */
+  back_emf_duty =
+      settings.back_emf ? clamp((int64_t)settings.back_emf * (moved / periods) >> BACK_EMF_BITS, 2 * FULL_DUTY) : 0;
+  set_duty();
+}
+
 /* ---- Safety ---- */
 
 static void switch_off(uint8_t fault) {
   state.armed = ticket_valid = false;
-  state.duty = 0;
+  state.duty = asked_duty = 0;
   state.faults |= fault;
 }
 
@@ -98,7 +127,8 @@ static void lose(uint8_t losses) {
 
 static bool in_range(const Settings *asked) {
   return asked->period_us >= MIN_PERIOD_US && asked->period_us <= MAX_PERIOD_US &&
-         asked->encoders <= MAX_ENCODERS && asked->end_switches <= 1 && asked->limit <= FULL_DUTY;
+         asked->encoders <= MAX_ENCODERS && asked->end_switches <= 1 && asked->limit <= FULL_DUTY &&
+         asked->dead_band <= FULL_DUTY / 2 && asked->driven_encoder < MAX_ENCODERS;
 }
 
 static bool on_hello(const Hello *hello) {
@@ -129,8 +159,8 @@ static void on_output(const Output *output) {
   uint16_t age = state.sequence - output->sequence;
   if (!state.armed || age > unanswered) return;
   unanswered = age;
-  int16_t limit = settings.limit;
-  state.duty = output->duty > limit ? limit : output->duty < -limit ? -limit : output->duty;
+  asked_duty = clamp(output->duty, settings.limit);
+  set_duty();
 }
 
 /* Returns whether the message was well formed. */
@@ -168,17 +198,21 @@ bool board_update(const Sample *sample) {
   if (sample->lost_counts) lose(sample->lost_counts);
 
   /* A period that was missed still takes a sequence number, and still counts towards the time-out. */
-  bool due = false;
+  uint16_t periods = 0;
   for (; (int32_t)(sample->uptime_us - frame_due_us) >= 0; frame_due_us += settings.period_us) {
-    due = true;
+    periods++;
     state.sequence++;
     if ((uint32_t)++unanswered * settings.period_us >= TIMEOUT_US) switch_off(state.armed ? TIMEOUT : NO_FAULT);
   }
-  if (due) {
+  if (periods) {
     state.time_us = FIRST_TIME_US + sample->uptime_us;
     send_message(STATE, &state, sizeof state);
+    follow_speed(periods);
   }
-  return due;
+  return periods;
 }
 
-Pins board_pins(void) { return (Pins){state.armed, state.duty, settings.encoders}; }
+/* An enabled bridge at duty 0 would short the motor, and so brake. */
+Pins board_pins(void) {
+  return (Pins){state.armed && (asked_duty || !settings.back_emf), state.duty, settings.encoders};
+}

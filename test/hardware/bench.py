@@ -1,9 +1,12 @@
 """The driver, an agent and a board on one simulated clock."""
 
+from cobs import cobs
+
 from cvrl_ros.agents.catalogue import choose_settings, make_agent
 from cvrl_ros.control.loop import ControlLoop, State
 from cvrl_ros.control.runner import EpisodeRunner
 from cvrl_ros.errors import BadInput
+from cvrl_ros.hardware import protocol
 from cvrl_ros.hardware.mishaps import Mishap
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import await_frame, start_up
@@ -23,6 +26,16 @@ PWM_MOTOR = {
 
 def rule_agent(rig, name='pump', seed=0, learning=False):
     return make_agent(name, rig, choose_settings(name, rig, 'tuned', {}), seed, learning=learning)
+
+
+def forged(data, draw):
+    """Each message with one bit flipped, and a sound CRC."""
+    frames = []
+    for message in protocol.Decoder().feed(data):
+        body = bytearray(cobs.decode(protocol.encode(message)[1:-1])[:-2])
+        body[draw.randrange(len(body))] ^= 1 << draw.randrange(8)
+        frames.append(protocol.frame(bytes(body)))
+    return b''.join(frames)
 
 
 class Wire:

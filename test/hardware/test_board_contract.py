@@ -1,12 +1,12 @@
 """What any board must do, asked of both the compiled firmware and its Python twin."""
 
+import math
 import random
 import struct
 from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from cobs import cobs
 
 from cvrl_ros.hardware.protocol import (
     FULL_DUTY,
@@ -23,6 +23,7 @@ from cvrl_ros.hardware.protocol import (
     encode,
     frame,
 )
+from hardware.bench import forged
 from hardware.emulated_board import EmulatedBoard
 from hardware.scripted_host import SETTINGS, ScriptedHost
 from hardware.twin_board import TwinBoard
@@ -88,6 +89,20 @@ def test_clamps_and_reports_what_it_applies(host, limit):
     for host.duty in (1, limit, limit + 1, 32767, 0, -1, -limit, -limit - 1, -32768):
         host.run()
         assert_driving(host, max(-limit, min(host.duty, limit)))
+
+
+@pytest.mark.parametrize('counts_a_period', [0, 40, -40, -100])
+def test_a_bridge_adds_back_emf_and_dead_band_after_the_clamp_and_coasts_at_zero(host, counts_a_period):
+    host.speeds = [5000, 250 * counts_a_period, 0]
+    host.drive(1, replace(SETTINGS, limit=100, dead_band=50, driven_encoder=1, back_emf=-10 * 2**16))
+    for host.duty, asked in ((32767, 100), (-32768, -100), (-30, -30)):
+        host.run()
+        total = asked - 10 * counts_a_period
+        expected = math.copysign(min(abs(total) + 50, FULL_DUTY), total)
+        assert (host.board.enabled, host.board.duty) == (True, pytest.approx(expected, abs=20 * bool(counts_a_period)))
+    host.duty = 0
+    host.run()
+    assert (host.off, host.state.armed) == (True, True)
 
 
 def test_counts_wrap_in_both_directions(host):
@@ -244,7 +259,7 @@ def test_a_ticket_expires_and_disarm_voids_it(host):
 
 
 def test_an_arm_must_match_in_every_field(host):
-    changes = {'period_us': 5000, 'encoders': 2, 'end_switches': False, 'limit': FULL_DUTY}
+    changes = {'period_us': 5000, 'encoders': 2, 'end_switches': False, 'limit': FULL_DUTY, 'back_emf': 1}
     wrong_fields = [{'settings': replace(SETTINGS, **{name: value})} for name, value in changes.items()]
     for wrong in (*wrong_fields, {'boot_id': 999}, {'ticket': 999}):
         host.send(replace(host.greet(), **wrong))
@@ -269,10 +284,8 @@ def test_no_corruption_that_passes_the_crc_arms_it_or_beats_the_limit(host):
         if not host.board.enabled:
             arm = host.drive(FULL_DUTY)
         message = rng.choice([Hello(0, SETTINGS), arm, Output(host.state.sequence, FULL_DUTY)])
-        body = bytearray(cobs.decode(encode(message)[1:-1])[:-2])
-        body[rng.randrange(len(body))] ^= 1 << rng.randrange(8)
         stays_off = rng.random() < 0.3
-        host.board.write(encode(Disarm()) * stays_off + frame(bytes(body)))
+        host.board.write(encode(Disarm()) * stays_off + forged(encode(message), rng))
         for _ in range(10):
             host.run(1)
             assert abs(host.board.duty) <= SETTINGS.limit
@@ -282,11 +295,13 @@ def test_no_corruption_that_passes_the_crc_arms_it_or_beats_the_limit(host):
 def test_bad_frames_are_counted_and_change_nothing(host):
     host.drive()
     hellos = [
-        (3999, 3, 1, 600),
-        (10_001, 3, 1, 600),
-        (4000, 4, 1, 600),
-        (4000, 3, 2, 600),
-        (4000, 3, 1, 1001),
+        (3999, 3, 1, 600, 0, 0),
+        (10_001, 3, 1, 600, 0, 0),
+        (4000, 4, 1, 600, 0, 0),
+        (4000, 3, 2, 600, 0, 0),
+        (4000, 3, 1, 1001, 0, 0),
+        (4000, 3, 1, 600, 501, 0),
+        (4000, 3, 1, 600, 0, 3),
     ]
     bad = [
         b'AT+GCAP\r',
@@ -296,9 +311,9 @@ def test_bad_frames_are_counted_and_change_nothing(host):
         frame(bytes([VERSION + 1, 4])),
         frame(bytes([VERSION, 4, 0])),
         frame(bytes([VERSION, 0x7F])),
-        frame(bytes([VERSION, 2]) + bytes(12)),
+        frame(bytes([VERSION, 2]) + bytes(19)),
         encode(Welcome(1, 2, 3)),
-        *(frame(struct.pack('<BBIHBBH', VERSION, 1, 0, *settings)) for settings in hellos),
+        *(frame(struct.pack('<BBIHBBHHBi', VERSION, 1, 0, *settings, 0)) for settings in hellos),
     ]
     for errors, data in enumerate(bad, start=1):
         host.board.write(data)

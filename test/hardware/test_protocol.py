@@ -36,7 +36,8 @@ NOISE = runpy.run_path(str(ROOT / 'benchmarks' / 'protocol_noise.py'))
 
 u8, u16, u32 = (st.integers(0, 2**bits - 1) for bits in (8, 16, 32))
 i16 = st.integers(-(2**15), 2**15 - 1)
-settings = st.builds(Settings, st.integers(4000, 10_000), st.integers(0, 3), st.booleans(), st.integers(0, 1000))
+motor = st.integers(0, 1000), st.integers(0, 500), st.integers(0, 2), st.integers(-(2**31), 2**31 - 1)
+settings = st.builds(Settings, st.integers(4000, 10_000), st.integers(0, 3), st.booleans(), *motor)
 faults, switches = st.integers(0, 15).map(Fault), st.integers(0, 7).map(Switch)
 states = st.builds(State, u16, u16, u32, st.tuples(u32, u32, u32), i16, st.booleans(), faults, switches, u16, u8)
 messages = st.one_of(
@@ -96,7 +97,7 @@ def test_endless_garbage_takes_bounded_memory_and_is_one_error():
         (frame(bytes([VERSION + 1, 4])), LinkError.VERSION),
         (frame(bytes([VERSION, 0x7F])), LinkError.CONTENT),
         (frame(bytes([VERSION, 4, 0])), LinkError.CONTENT),
-        (frame(bytes([VERSION, 1]) + bytes(10)), LinkError.CONTENT),
+        (frame(bytes([VERSION, 1]) + bytes(17)), LinkError.CONTENT),
     ],
 )
 def test_each_bad_frame_is_counted_by_its_cause(data, error):
@@ -130,6 +131,8 @@ def test_difference_crosses_the_wrap_both_ways(bits, old, change):
         ('limit', -1),
         ('limit', 1001),
         ('limit', 0.5),
+        ('dead_band', 501),
+        ('driven_encoder', 3),
     ],
 )
 def test_bad_settings_are_refused_by_name(name, value):

@@ -1,12 +1,10 @@
 """The driver against the virtual board, on simulated time."""
 
 import math
-import random
 from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from cobs import cobs
 
 from cvrl_ros.control.loop import State
 from cvrl_ros.control.plant import Refused
@@ -88,7 +86,7 @@ def test_a_pwm_bridge_gives_the_torque_despite_back_emf_and_dead_band():
     uncompensated = max(speed for _, speed in errors) * 0.36**2 / 2
     assert max(abs(error) for error, _ in errors) < 0.06 < uncompensated / 4
     bench.run(0.35)
-    assert (bench.plant.link.state.duty, bench.loop.gate.armed) == (0, True)  # a silent agent gets no compensation
+    assert (bench.board.enabled, bench.board.effort, bench.loop.gate.armed) == (False, 0, True)  # a silent agent
 
 
 def test_the_board_adds_the_rigs_delay():
@@ -246,29 +244,6 @@ def test_a_jump_that_lasts_voids_the_zero():
     assert 'jumped' in tripped(bench, 0.05)
 
 
-@pytest.mark.parametrize('seed', range(4))
-def test_corrupted_frames_that_pass_the_crc_cannot_exceed_the_limit(seed):
-    bench, draw = driving(), random.Random(seed)
-
-    def corrupt(data):
-        messages = protocol.Decoder().feed(data)
-        if len(messages) != 1 or draw.random() > 0.2:
-            return data
-        body = bytearray(cobs_body(data))
-        body[draw.randrange(2, len(body)) if len(body) > 2 else 1] ^= 1 << draw.randrange(8)
-        return protocol.frame(bytes(body))
-
-    write, efforts = bench.wire.write, set()
-    bench.wire.tamper, bench.wire.write = corrupt, lambda data: write(corrupt(data))
-    for _ in range(20):
-        bench.hold(draw.choice([-1.0, 1.0]), 0.2, until=lambda: efforts.add(abs(bench.board.effort)))
-    assert max(efforts) == 1
-
-
-def cobs_body(data):
-    return cobs.decode(data.strip(b'\0'))[:-2]
-
-
 @pytest.mark.parametrize(
     ('rig', 'mishap', 'joint'),
     [
@@ -308,6 +283,15 @@ def test_sustained_effort_trips_when_the_motor_would_overheat_and_arming_does_no
     bench.loop.arm()
     bench.plant.ready = lambda frame: True
     assert 'overheat' in tripped(bench, 0.6)
+
+
+def test_a_wall_clock_that_jumps_does_not_move_the_stamps_by_which_the_motor_cools():
+    bench = driving()
+    before_ns = bench.loop.frame.time_ns
+    bench.wire.time_ns = lambda: before_ns + 3600 * 10**9
+    bench.board.mishaps.add(Mishap.REBOOT)
+    bench.run(1)
+    assert bench.loop.frame.time_ns - before_ns == pytest.approx(1e9, rel=0.05)
 
 
 @pytest.mark.parametrize('seed', range(4))

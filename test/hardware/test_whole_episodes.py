@@ -56,18 +56,14 @@ def test_twenty_swing_and_reset_cycles_cause_no_trip(swinger):
     assert sum(episode.success and episode.steps <= 25 for episode in episodes) >= 16
 
 
-def test_a_trained_agent_swings_the_real_firmware_up(swinger):
-    bench = Bench(BENCH, board=FirmwareOnRig(BENCH))
+@pytest.mark.parametrize('motor', [{}, {'hardware.motor': PWM_MOTOR}], ids=['current driver', 'plain bridge'])
+def test_a_trained_agent_swings_the_real_firmware_up(swinger, motor):
+    rig = changed_rig('acrobot_bench', motor)
+    bench = Bench(rig, board=FirmwareOnRig(rig))
     (episode,) = bench.play(swinger)
     assert episode.success
     assert_hangs_ready(bench)
     assert not any(bench.plant.health().values())
-
-
-def test_a_trained_agent_swings_up_through_a_pwm_bridge(swinger):
-    bench = Bench(changed_rig('acrobot_bench', {'hardware.motor': PWM_MOTOR}))
-    assert bench.play(swinger)[0].success
-    assert_hangs_ready(bench)
 
 
 @pytest.mark.parametrize(('agent', 'learning'), [('pump', False), ('qdot', True)])

@@ -38,7 +38,7 @@ class TwinBoard:
 
     @property
     def enabled(self):
-        return self._logic.armed
+        return self._logic.enabled
 
     @property
     def duty(self):
