@@ -40,3 +40,9 @@ def write_atomically(path: Path, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise JobFailed(f'{path}: cannot write: {error.strerror}.') from error
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those of a writer that was killed. Only for a folder that nobody else is writing to."""
+    for draft in folder.glob('.*.[0-9]*.tmp'):
+        draft.unlink()

@@ -4,7 +4,7 @@ import signal
 from typing import Self
 
 INTERRUPTED_STATUS = 130
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interruption:
@@ -16,7 +16,7 @@ class Interruption:
 
     def __enter__(self) -> Self:
         # Under nohup, a closed terminal must not stop the run.
-        caught = [each for each in _SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+        caught = [each for each in SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
         self._previous = {number: signal.signal(number, self._request) for number in caught}
         return self
 

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,8 +10,6 @@ import time
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-
-import pytest
 
 PATIENCE = 90
 CVRL = [sys.executable, '-P', '-m', 'cvrl_ros']
@@ -24,6 +23,8 @@ def cvrl(*arguments, **options):
 
 def require_launch():
     """Skips without ROS 2's launch, unless ROS 2 is sourced: then its absence is a fault."""
+    import pytest  # The benchmarks use this module without it.
+
     if find_spec('launch_testing') is None:
         reason = 'launch_testing is not installed; it comes with ROS 2'
         assert not os.environ.get('ROS_DISTRO'), reason
@@ -41,6 +42,11 @@ def wait_for(condition):
 def episode_rows(folder):
     with Path(folder, 'episodes.csv').open() as file:
         return list(csv.DictReader(file))
+
+
+def megabytes(pid, field):
+    """A field of the process's status, such as VmRSS."""
+    return int(re.findall(rf'{field}:\s*(\d+)', Path(f'/proc/{pid}/status').read_text())[0]) / 1024
 
 
 class Started:
@@ -74,8 +80,12 @@ class Started:
         return found
 
     def node(self, executable):
-        (pid,) = (pid for pid, words in self.members().items() if executable in map(os.path.basename, words))
-        return pid
+        return self.nodes()[executable]
+
+    def nodes(self):
+        """Each living node's process id, by its executable."""
+        members = self.members().items()
+        return {Path(words[words.index('--ros-args') - 1]).name: pid for pid, words in members if '--ros-args' in words}
 
     def press_ctrl_c(self):
         os.killpg(self.process.pid, signal.SIGINT)

@@ -38,7 +38,9 @@ def board(
     with Interruption() as interruption:
         from cvrl_ros.hardware.pseudo_terminal import serve
         from cvrl_ros.hardware.virtual_board import VirtualBoard
+        from cvrl_ros.numba_start import start_numba
 
+        start_numba('the virtual rig')
         virtual = VirtualBoard(loaded, mishaps, seed)
         serve(
             virtual,
@@ -75,7 +77,9 @@ def check(
         raise BadInput(f'out: {folder} is not a folder that can be written to. Choose another file.')
     from cvrl_ros.hardware.guide import Guide, enter_pressed
     from cvrl_ros.hardware.serial_plant import SerialPlant
+    from cvrl_ros.numba_start import start_numba
 
+    start_numba("the driver's brake")
     with Interruption() as interruption:
         operator = enter_pressed if by_hand and os.isatty(0) else None
         guide = Guide(lambda each: SerialPlant(each, port), operator, lambda: interruption.requested)

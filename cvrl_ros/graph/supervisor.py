@@ -1,18 +1,17 @@
 """Starts the graph for `cvrl run`, and ends it when the episodes are done or a node dies."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.graph.availability import require_ros
 from cvrl_ros.graph.description import Graph, NodeSpec, describe_graph
-from cvrl_ros.interruption import Interruption
+from cvrl_ros.interruption import SIGNALS, Interruption
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import plan_run
 
@@ -22,22 +21,26 @@ SHUTDOWN_SECONDS = 30.0
 
 def supervise(options: RunOptions) -> dict[str, Any]:
     """Returns the run's summary."""
+    if options.policy:  # Checking one makes its agent.
+        from cvrl_ros.numba_start import start_numba
+
+        start_numba('the policy')
     run = plan_run(options)
     require_ros()
-    with tempfile.TemporaryDirectory() as scratch, Interruption() as interruption:
-        summary = Path(scratch, 'summary.json')
-        graph = describe_graph(run, options, summary_file=str(summary))
+    # In memory, so that it needs no room on a full disk and outlasts no kill.
+    with open(os.memfd_create('summary'), 'rb') as summary, Interruption() as interruption:
+        graph = describe_graph(run, options, summary_file=f'/dev/fd/{summary.fileno()}')
         with graph.claim:
-            _run(graph, interruption)
-        if not summary.exists():
+            _run(graph, interruption, summary.fileno())
+        if not (content := summary.read()):
             raise KeyboardInterrupt  # before the first episode
-        return json.loads(summary.read_bytes())
+        return json.loads(content)
 
 
-def _run(graph: Graph, interruption: Interruption) -> None:
+def _run(graph: Graph, interruption: Interruption, summary: int) -> None:
     processes: list[subprocess.Popen[bytes]] = []
     try:
-        processes.extend(_start(node, graph.namespace) for node in graph.nodes)
+        processes.extend(_start(node, graph.namespace, summary) for node in graph.nodes)
         while not interruption.requested and all(process.poll() is None for process in processes):
             time.sleep(0.02)
         first_to_exit = [process for process in processes if process.poll() is not None]
@@ -46,25 +49,24 @@ def _run(graph: Graph, interruption: Interruption) -> None:
     exits = sorted(zip(graph.nodes, processes, strict=True), key=lambda pair: pair[1] not in first_to_exit)
     for node, process in exits:
         status = process.returncode
-        unasked = process in first_to_exit and not interruption.requested
         if status == BadInput.exit_status:
             raise SystemExit(status)  # the node has said why
-        if status < 0 and (unasked or -status not in (signal.SIGINT, signal.SIGTERM)):
+        if status < 0:
             raise JobFailed(f'{node.executable} was killed by {signal.Signals(-status).name}.')
         if status > 0:
             raise JobFailed(f'{node.executable} failed.')
-        if unasked and not node.ends_run:
+        if process in first_to_exit and not interruption.requested and not node.ends_run:
             raise JobFailed(f'{node.executable} exited before the episodes were done.')
 
 
-def _start(node: NodeSpec, namespace: str) -> subprocess.Popen[bytes]:
+def _start(node: NodeSpec, namespace: str, summary: int) -> subprocess.Popen[bytes]:
     command = [sys.executable, '-P', '-m', 'cvrl_ros.nodes', node.executable, '--ros-args', *node.ros_arguments()]
     command += ['-r', f'__ns:=/{namespace}', '--disable-external-lib-logs']
     # The node inherits this, so that a Ctrl-C waits until it can catch one.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     try:
         # Standard output is kept for the summary.
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr.fileno())
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr.fileno(), pass_fds=[summary])
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 

@@ -1,9 +1,9 @@
 """The agent nodes: they own the episodes and the run's folder."""
 
-import gc
 import json
 import time
 from array import array
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,11 @@ from cvrl_ros.control.episodes import Episode
 from cvrl_ros.control.observation import Observation
 from cvrl_ros.control.runner import EpisodeRunner
 from cvrl_ros.errors import BadInput, JobFailed
-from cvrl_ros.experiments.conclusion import conclude
 from cvrl_ros.nodes import topics
 from cvrl_ros.nodes.messages import set_header, status_message
 from cvrl_ros.nodes.plant_client import PlantClient
 from cvrl_ros.nodes.session import Session, open_session
+from cvrl_ros.numba_start import start_numba
 from cvrl_ros.runs.background_saver import BackgroundSaver
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
@@ -33,6 +33,7 @@ _HINT_SECONDS = 2.0
 
 
 def main(executable: str) -> None:
+    start_numba('the agent')
     with open_session(executable, role='agent') as session:
         options = session.options
         if executable == 'reservoir_dqn_agent' and not (options.agent or options.policy):
@@ -42,20 +43,31 @@ def main(executable: str) -> None:
             raise BadInput(f'agent: `{run.agent}` runs in the node {AGENTS[run.agent].executable}. Start that one.')
         with RunFolder(run) as folder:
             summary = folder.summary() or _play(session, folder)
-        if options.summary_file:
+        if summary and options.summary_file:
             Path(options.summary_file).write_text(json.dumps(summary))
-        else:
+        elif summary:
             print(summary_text(summary), flush=True)
 
 
-def _play(session: Session, folder: RunFolder) -> dict[str, Any]:
+def _play(session: Session, folder: RunFolder) -> dict[str, Any] | None:
+    """Returns no summary if it is told to end before a plant has come up."""
     (learner,) = folder.learners()
+    saver, connected = BackgroundSaver(folder, learner), False
     try:
-        with BackgroundSaver(folder, learner) as saver:
-            _AgentNode(session, folder, learner, saver).play()
+        node = _AgentNode(session, folder, learner, saver)
+        if not (connected := node.connect()):
+            return None
+    finally:
+        if not connected:
+            folder.abandon()
+    try:
+        with saver:
+            node.play()
     except (JobFailed, OSError, SystemExit):  # The last two come from showing progress on a closed terminal or pipe.
         folder.save([learner])
         raise
+    from cvrl_ros.experiments.conclusion import conclude  # only now, to start sooner
+
     return conclude(folder, [learner])
 
 
@@ -72,16 +84,17 @@ class _AgentNode:
         self._progress = EpisodeProgress(run.settings.episodes, len(learner.episodes))
         self._latest: Observation | None = None
         self._settled = False
+        session.finish_start()
+
+    def connect(self) -> bool:
+        return self._wait_for(self._plant.connected, 'a simulator or a driver')
 
     def play(self) -> None:
         session, plant = self._session, self._plant
-        if not self._wait_for(plant.connected, 'a simulator or a driver'):
-            return
         # This opens the bag, so a driver that never came up leaves no empty one in the place of the next try's.
         session.publisher(topics.RUN).publish(self._description)
         if session.options.record and not self._wait_for(self._recorder_ready(), 'the recorder'):
             return
-        gc.freeze()  # a full collection of all that was imported would cost a control period
         plant.listen(self._consume)
         told_disarmed = False
         try:
@@ -95,7 +108,7 @@ class _AgentNode:
         finally:
             plant.stop()
 
-    def _wait_for(self, condition: Any, what: str) -> bool:
+    def _wait_for(self, condition: Callable[[], object], what: str) -> bool:
         hint_at = time.monotonic() + _HINT_SECONDS
         if not self._session.options.starter:
             self._session.wait_until(lambda: condition() or time.monotonic() > hint_at)
@@ -103,7 +116,7 @@ class _AgentNode:
                 self._session.node.get_logger().info(f'Waiting for {what}.')
         return self._session.wait_until(condition)
 
-    def _recorder_ready(self) -> Any:
+    def _recorder_ready(self) -> Callable[[], object]:
         status = self._session.node.create_client(Trigger, topics.RECORDER_STATUS)
         commands, episodes = self._plant.commands, self._episodes
         return lambda: (

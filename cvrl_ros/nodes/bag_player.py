@@ -27,6 +27,7 @@ def main() -> None:
         publisher, logger = session.publisher(topics.JOINT_STATES), session.node.get_logger()
         for warning in playback.warnings:
             logger.warning(printable(warning))
+        session.finish_start()
         deadline = time.monotonic() + _AUDIENCE_SECONDS
         session.wait_until(lambda: publisher.get_subscription_count() or time.monotonic() > deadline)
         logger.info(f'Playing {playback.times[-1]:.1f} s on {publisher.topic_name}.')

@@ -1,6 +1,5 @@
 """The `acrobot_driver` and `cartpole_driver` nodes."""
 
-import gc
 from contextlib import closing
 
 from cvrl_ros.control.loop import ControlLoop
@@ -9,11 +8,13 @@ from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import start_up
 from cvrl_ros.nodes.plant_server import PlantServer
 from cvrl_ros.nodes.session import open_session
+from cvrl_ros.numba_start import start_numba
 from cvrl_ros.rigs.loading import read_rig
 
 
 def main(rig_kind: str) -> None:
     name = f'{rig_kind}_driver'
+    start_numba("the driver's brake")
     with open_session(name, role='plant') as session:
         options = session.options
         if not (options.port and options.rig):
@@ -24,7 +25,6 @@ def main(rig_kind: str) -> None:
         with closing(SerialPlant(rig, options.port)) as plant:
             loop = ControlLoop(rig, plant)
             server = PlantServer(session, rig, loop, realtime=True)
-            gc.freeze()  # a full collection of all that was imported would time the board out
             # The services answer meanwhile, so that `stop` works. The agent waits for the first diagnostics.
             start_up(
                 loop,

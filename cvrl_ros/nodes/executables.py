@@ -1,5 +1,7 @@
 """The entry point of each node. Signals are caught before anything slow is imported."""
 
+import ctypes
+import gc
 import signal
 import sys
 from pkgutil import resolve_name
@@ -7,13 +9,17 @@ from typing import NoReturn
 
 from cvrl_ros.errors import CvrlError
 from cvrl_ros.graph.availability import require_ros
-from cvrl_ros.interruption import Interruption
+from cvrl_ros.interruption import SIGNALS, Interruption
+
+_PR_SET_PDEATHSIG = 1
 
 
 def _execute(module: str, *arguments: str) -> NoReturn:
     with Interruption() as interruption:
         interruption.ignore_afterwards()
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # `cvrl run` holds it back until now
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)  # Whoever starts a node holds them back until now.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)  # A suspended node could not see its starter go.
+        gc.disable()  # until `Session.finish_start`: collecting takes a sixth of the start-up, and frees little
         try:
             require_ros()
             resolve_name(f'cvrl_ros.nodes.{module}:main')(*arguments)

@@ -34,10 +34,11 @@ class PlantServer:
         self._joint_states = session.publisher(topics.JOINT_STATES)
         self._diagnostics = session.publisher(topics.DIAGNOSTICS)
         self._published: Observation | None = None
-        self._reported, self._report_due = (False, ''), 0.0
+        self._reported, self._report_due = (False, '', 0), 0.0
         session.subscribe(topics.COMMAND, self._on_command)
         for name in ('zero', 'arm', 'stop', 'reset'):
             session.node.create_service(Trigger, name, partial(self._on_request, getattr(loop, name)))
+        session.finish_start()
 
     def serve(self) -> None:
         """Until the node is told to end. However that comes, the motor goes off first."""
@@ -123,11 +124,12 @@ class PlantServer:
         return f'{self._loop.state}: {fault}' if fault else str(self._loop.state)
 
     def _report(self) -> None:
-        """Once a second, and at once when the gate opens or shuts."""
+        """Once a second, and at once when the gate opens or shuts or a listener comes: an agent waits for this."""
         loop, gate = self._loop, self._loop.gate
-        if (gate.armed, gate.fault) == self._reported and time.monotonic() < self._report_due:
+        news = gate.armed, gate.fault, self._diagnostics.get_subscription_count()
+        if news == self._reported and time.monotonic() < self._report_due:
             return
-        self._reported, self._report_due = (gate.armed, gate.fault), time.monotonic() + _DIAGNOSTICS_SECONDS
+        self._reported, self._report_due = news, time.monotonic() + _DIAGNOSTICS_SECONDS
         level = DiagnosticStatus.ERROR if gate.fault else DiagnosticStatus.OK if gate.armed else DiagnosticStatus.WARN
         values = {'state': loop.state, 'fault': gate.fault, **gate.counts, **loop.plant.health()}
         message = status_message('plant', level, self._state_text(), values | {'period': self._rig.period})

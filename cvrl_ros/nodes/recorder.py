@@ -1,20 +1,24 @@
 """The `recorder` node."""
 
 import time
+from collections import deque
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from rosbags.typesys import Stores, get_typestore
 from std_srvs.srv import Trigger
 
 from cvrl_ros.analysis.bag_writer import BagWriter
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.nodes import topics
 from cvrl_ros.nodes.session import Session, open_session
-from cvrl_ros.runs.folder import unused_bag_path
+from cvrl_ros.runs.folder import has_room_to_save, unused_bag_path
 
 _FLUSH_SECONDS = 0.25
 _LAST_WORDS_SECONDS = 2.0
+_MOST_EARLY_MESSAGES = 1000  # of each topic, since no agent may ever come
 
 
 def main() -> None:
@@ -35,12 +39,14 @@ class _Recorder:
     def __init__(self, session: Session, folder: Path) -> None:
         self._session, self._folder = session, folder
         self._writer: BagWriter | None = None
-        self._early: list[tuple[str, int, bytes]] = []
+        self._early = {topic: deque[tuple[str, int, bytes]](maxlen=_MOST_EARLY_MESSAGES) for topic in topics.ALL_TOPICS}
         self._latest: dict[topics.Topic, bytes] = {}
         self._failure: JobFailed | None = None
         self._subscriptions = {
             topic: session.subscribe(topic, partial(self._on_message, topic), raw=True) for topic in topics.ALL_TOPICS
         }
+        get_typestore(Stores.ROS2_JAZZY)  # The writer needs it, and by then the agent is waiting.
+        session.finish_start()
 
     def record(self) -> None:
         session = self._session
@@ -71,7 +77,7 @@ class _Recorder:
             type_name = f'{topic.type.__module__.split(".")[0]}/msg/{topic.type.__name__}'
             writer.add_topic(subscription.topic_name, type_name, latched=topic.latched)
         self._writer = writer
-        for message in self._early:
+        for message in sorted(chain(*self._early.values()), key=lambda message: message[1]):
             writer.write(*message)
         self._early.clear()
 
@@ -81,8 +87,15 @@ class _Recorder:
 
     def _spin(self, seconds: float) -> None:
         self._session.spin(seconds)
-        if self._writer:
-            self._attempt(self._writer.flush)
+        self._attempt(self._flush)
+
+    def _flush(self) -> None:
+        if not self._writer or self._failure:
+            return
+        self._writer.flush()
+        if not has_room_to_save(self._folder, len(self._latest.get(topics.POLICY, b''))):
+            self._writer.close()
+            raise JobFailed('The disk is nearly full, and what is left is kept for the policy.')
 
     def _on_message(self, topic: topics.Topic, content: bytes) -> None:
         # A plant in lockstep repeats itself while it waits, and the agent repeats its answer.
@@ -94,7 +107,7 @@ class _Recorder:
         if self._writer:
             self._attempt(self._writer.write, *message)
         elif not self._failure:
-            self._early.append(message)
+            self._early[topic].append(message)
 
     def _attempt(self, action: Any, *arguments: Any) -> None:
         """A full disk ends the recording, but not this node: that would end the run."""

@@ -1,12 +1,16 @@
 """A node's life: confinement, parameters, spinning and shutdown."""
 
+import gc
 import os
+import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.duration import Duration
 from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
@@ -15,7 +19,7 @@ from rclpy.task import Future
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.claims import claim_role
 from cvrl_ros.graph.confinement import confining_variables, require_private_driver
-from cvrl_ros.interruption import Interruption
+from cvrl_ros.interruption import SIGNALS, Interruption
 from cvrl_ros.nodes.topics import Topic
 from cvrl_ros.runs.options import NodeOptions, parse_options
 
@@ -30,7 +34,7 @@ class Session:
         self._executor = EventsExecutor()
         self._executor.add_node(node)
         self._failure: Exception | None = None
-        self._wake = Future()
+        self._wake, self._wake_at = Future(), 0.0
         self._publishers: list[Any] = []
         self.options = NodeOptions()
 
@@ -40,6 +44,11 @@ class Session:
         # A process that has died has no executable, even while it waits to be reaped.
         orphaned = self.options.starter and not os.path.exists(f'/proc/{self.options.starter}/exe')
         return not (self._interruption.requested or orphaned)
+
+    def finish_start(self) -> None:
+        """Collect garbage from now on, but not among what was imported: that would cost a control period."""
+        gc.freeze()
+        gc.enable()
 
     def publisher(self, topic: Topic) -> Any:
         self._publishers.append(self.node.create_publisher(topic.type, topic.name, topic.qos))
@@ -53,13 +62,15 @@ class Session:
                     callback(message)
             except Exception as error:
                 self._failure = error
+            # The executor ignores its time-out for as long as messages are waiting.
+            if self._failure or time.monotonic() > self._wake_at:
                 self.wake()
 
         return self.node.create_subscription(topic.type, topic.name, receive, topic.qos, raw=raw)
 
     def spin(self, seconds: float) -> None:
         """Run callbacks for that long, or until one of them calls `wake`."""
-        self._wake = Future()
+        self._wake, self._wake_at = Future(), time.monotonic() + seconds
         self._executor.spin_until_future_complete(self._wake, timeout_sec=max(seconds, 1e-4))
         if self._failure is not None:
             raise self._failure
@@ -100,13 +111,17 @@ def open_session(name: str, role: str | None = None, *, confined: bool = True) -
         session = Session(node, interruption)
         stack.callback(session.close)
         session.options = parse_options(_parameters(node), NodeOptions)
+        node.add_on_set_parameters_callback(lambda _: SetParametersResult(reason='it is read only as the node starts'))
         require_private_driver(session.options)
         if not (session.options.network and confined):
             if role:
                 stack.enter_context(claim_role(node.get_namespace(), role))
             yield session
             return
+        signal.pthread_sigmask(signal.SIG_BLOCK, SIGNALS)
     # Parameters can only be read once DDS has started, and DDS reads its profile once: so start again.
+    if interruption.requested:  # The new start would not know.
+        sys.exit(0)
     os.execve(sys.executable, sys.orig_argv, users_environment | {_UNCONFINED: '1'})
 
 

@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.control.episodes import Episode
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import check_writable, write_atomically
+from cvrl_ros.files import check_writable, remove_drafts, write_atomically
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.plan import Run
 from cvrl_ros.runs.summary import summary_text
@@ -21,6 +21,7 @@ from cvrl_ros.runs.tables import episodes_csv
 from cvrl_ros.yaml_text import dump_yaml, parse_yaml, read_yaml
 
 _RESULTS = ('episodes.csv', 'policy.npz', 'policies', 'checkpoints', 'report.html', 'summary.json', 'bag')
+_REPORT_BYTES = 4 * 2**20
 
 
 class Snapshot(NamedTuple):
@@ -58,6 +59,7 @@ class RunFolder:
     def __enter__(self) -> Self:
         """Lock the folder, and describe the run in it."""
         self.check()
+        self._removals: list[Callable[[], None]] = [] if self.path.exists() else [self.path.rmdir]
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -68,12 +70,22 @@ class RunFolder:
         except BlockingIOError:
             os.close(self._lock)
             raise self._refusal('is in use by a run that is still going') from None
-        if not self.description.exists():
+        if self.description.exists():
+            for folder in {self.path, self._checkpoints, self.policy_path(0).parent}:
+                remove_drafts(folder)
+        else:
             write_atomically(self.description, dump_yaml(self.run.describe()).encode())
+            self._removals.insert(0, self.description.unlink)
         return self
 
     def __exit__(self, *_: object) -> None:
         os.close(self._lock)
+
+    def abandon(self) -> None:
+        """For a run that never began: takes back what entering made, so that the folder can take another."""
+        with suppress(OSError):
+            for remove in self._removals:
+                remove()
 
     def learners(self) -> list[Learner]:
         """One for each seed, each where an earlier attempt left it."""
@@ -153,6 +165,14 @@ class RunFolder:
 
     def _refusal(self, problem: str) -> BadInput:
         return BadInput(f'{self.path}: out: {problem}. Choose another folder.')
+
+
+def has_room_to_save(folder: Path, policy_bytes: int) -> bool:
+    """For a policy, a checkpoint, the draft of either, and the report."""
+    with suppress(OSError):  # Checkpoints go when the run ends.
+        size = max([policy_bytes, *(path.stat().st_size for path in folder.glob('checkpoints/*.npz'))])
+        return shutil.disk_usage(folder).free > 3 * size + _REPORT_BYTES
+    return True
 
 
 def unused_bag_path(folder: Path) -> Path:

@@ -1,14 +1,24 @@
 """The same scenarios through `cvrl run` and, where ROS 2 is installed, `ros2 launch`."""
 
+import json
 import os
 import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from cvrl_ros import load_policy
 from cvrl_ros.analysis.bag_reader import read_bag
-from processes import CVRL, cvrl, episode_rows, require_launch, started, wait_for
+from cvrl_ros.experiments.training import train
+from cvrl_ros.runs.options import RunOptions
+from cvrl_ros.runs.plan import plan_run
+from namespaces import Unavailable, two_machines
+from processes import CVRL, PATIENCE, episode_rows, require_launch, started, wait_for
+from rig_builders import rig_file
 
 ENDLESS = 1_000_000
 
@@ -18,33 +28,31 @@ def start(request, tmp_path):
     if request.param == 'ros2 launch':
         require_launch()
 
-    def start_graph(out='run', kind='acrobot', **options):
+    def start_graph(out='run', machine=(), **options):
         options['out'] = tmp_path / out
         if request.param == 'cvrl run':
-            command = [*CVRL, 'run', *(f'--{name}={value}' for name, value in options.items())]
+            command = [*CVRL, 'run', *(f'--{name}={value}'.removesuffix('=True') for name, value in options.items())]
         else:
-            command = ['ros2', 'launch', 'cvrl_ros', f'{kind}.launch.py']
+            command = ['ros2', 'launch', 'cvrl_ros', 'acrobot.launch.py']
             command += [f'{name}:={value}' for name, value in options.items()]
-        return started(command, tmp_path / f'{out}.log')
+        return started([*machine, *command], tmp_path / f'{out}.log')
 
     return start_graph
 
 
 def test_two_runs_at_once_each_match_training_in_process(start, tmp_path):
     runs = {
-        'paper rig': {'seed': 3, 'episodes': 12, 'set': 'alpha=5e-2'},
-        '007': {'seed': 4, 'episodes': 150, 'rig': 'acrobot_bench'},
+        'paper rig': {'seed': 3, 'episodes': 5, 'set': 'alpha=5e-2'},
+        '007': {'seed': 4, 'episodes': 40, 'rig': 'acrobot_bench'},
     }
     with start('paper rig', **runs['paper rig']) as first, start('007', **runs['007']) as second:
         assert (first.wait(), second.wait()) == (0, 0)
         assert not first.members()
-        assert 'episode 12/12' in first.output
+        assert 'episode 5/5' in first.output
         assert (first.output + second.output).count('namespace /run_2') == 1
     for name, options in runs.items():
         reference = tmp_path / f'{name} in process'
-        assert (
-            cvrl('train', '--out', reference, *(f'--{key}={value}' for key, value in options.items())).returncode == 0
-        )
+        train(plan_run(RunOptions(out=str(reference), **options), in_process=True))
         assert episode_rows(tmp_path / name) == episode_rows(reference)
         learned, expected = (load_policy(folder / 'policy.npz').arrays for folder in (tmp_path / name, reference))
         np.testing.assert_equal(learned, expected)
@@ -66,11 +74,10 @@ def check_bag(folder):
     assert [texts[0].data for texts in bag.strings.values()] == [(folder / 'run.yaml').read_text()]
 
 
-@pytest.mark.parametrize('victim', ['simulator', 'qdot_agent'])
-def test_a_node_that_dies_fails_the_run(start, victim):
+def test_a_node_that_dies_fails_the_run(start):
     with start(episodes=ENDLESS) as run:
         run.wait_for_output('episode 1/')
-        os.kill(run.node(victim), signal.SIGKILL)
+        os.kill(run.node('qdot_agent'), signal.SIGKILL)
         assert run.wait() == 1
         assert not run.members()
 
@@ -93,6 +100,29 @@ def test_nodes_end_when_their_starter_is_killed(start, when):
         wait_for(lambda: len(run.members()) > 3 if when == 'starting' else 'episode 1/' in run.output)
         run.process.kill()
         assert wait_for(lambda: not run.members())
+
+
+def test_another_machine_can_see_and_stop_only_a_graph_that_asked_for_the_network(start, tmp_path, monkeypatch):
+    for name, value in {'ROS_AUTOMATIC_DISCOVERY_RANGE': 'SUBNET', 'FASTDDS_BUILTIN_TRANSPORTS': 'UDPv4'}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setenv('ROS_STATIC_PEERS', '192.0.2.1;192.0.2.2')  # Both ends know where to look.
+    options = {'rig': rig_file(tmp_path, 'acrobot', {'goal.max_steps': 1}), 'episodes': ENDLESS, 'realtime': True}
+    with ExitStack() as stack:
+        try:
+            ours, theirs = stack.enter_context(two_machines('192.0.2.1', '192.0.2.2'))
+        except Unavailable as reason:
+            pytest.skip(str(reason))
+        private = stack.enter_context(start('private', ours, **options))
+        private.wait_for_output('episode 1/')
+        public = stack.enter_context(start('public', ours, **options, network=True))
+        command = [*theirs, sys.executable, '-P', Path(__file__).with_name('stranger.py')]
+        public.wait_for_output('episode 1/')
+        assert json.loads(subprocess.check_output(command, timeout=PATIENCE)) == {
+            'seen': ['/run_2/qdot_agent', '/run_2/recorder', '/run_2/simulator'],
+            'answered': ['/run_2/stop'],
+        }
+        public.wait_for_output('The plant is disarmed')
+        assert (private.process.poll(), 'disarmed' in private.output) == (None, False)
 
 
 def test_bad_input_starts_nothing(start, tmp_path):

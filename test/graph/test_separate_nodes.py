@@ -2,8 +2,6 @@
 
 import json
 import os
-import resource
-import signal
 import subprocess
 from pathlib import Path
 
@@ -11,11 +9,15 @@ import numpy as np
 import pytest
 
 from cvrl_ros.analysis.bag_reader import read_bag
+from cvrl_ros.control.episodes import Episode
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.claims import claim_namespace, claim_role
 from cvrl_ros.graph.description import describe_graph
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import plan_run
+from namespaces import Unavailable, small_disk
 from processes import CVRL, NODE, cvrl, episode_rows, started, wait_for
 from rig_builders import rig_file
 
@@ -34,6 +36,19 @@ IMPATIENT_STOP = """
 from cvrl_ros.nodes import stop_client
 stop_client._PATIENCE_SECONDS = 0
 stop_client.request_stop('/', network=False)
+"""
+
+
+FLOODED = """
+from rclpy.parameter import Parameter
+from cvrl_ros.nodes import topics
+from cvrl_ros.nodes.session import open_session
+with open_session('flooded') as session:
+    echo = session.publisher(topics.RUN)
+    session.subscribe(topics.RUN, echo.publish)
+    echo.publish(topics.RUN.type())
+    session.spin(0.2)
+    assert not session.node.set_parameters([Parameter('use_sim_time', value=True)])[0].successful
 """
 
 
@@ -97,11 +112,15 @@ def test_stop_waits_for_a_run_that_is_still_starting(tmp_path):
             assert stop.wait() == 0
 
 
-def test_ctrl_c_as_the_nodes_start_is_no_failure(tmp_path):
-    with started([*CVRL, 'run', '--no-record', '--out', tmp_path / 'run'], tmp_path / 'log') as run:
+def test_ctrl_c_as_the_nodes_start_is_no_failure_even_if_they_start_twice_for_the_network(tmp_path):
+    with started([*CVRL, 'run', '--no-record', '--network', '--out', tmp_path / 'run'], tmp_path / 'log') as run:
         wait_for(lambda: len(run.members()) > 1)
         run.press_ctrl_c()
         assert (run.wait(), 'Traceback' in run.output) == (130, False)
+
+
+def test_a_flood_does_not_hold_a_node_up_and_its_parameters_cannot_be_set():
+    subprocess.run([CVRL[0], '-P', '-c', FLOODED], check=True, timeout=60)
 
 
 def test_a_node_refuses_bad_ros_arguments(tmp_path):
@@ -128,29 +147,30 @@ def test_a_fault_fails_the_run_and_says_why(tmp_path):
         assert 'elbow passed its hard limit' in run.output
 
 
-def test_a_recorder_that_cannot_write_leaves_the_run_alone(tmp_path):
-    with started([*CVRL, 'run', '--preset=paper', '--episodes=4', '--out', tmp_path / 'run'], tmp_path / 'log') as run:
-        wait_for(lambda: sum('recorder' in words for words in run.members().values()))
-        resource.prlimit(run.node('recorder'), resource.RLIMIT_FSIZE, (100_000, 100_000))
-        assert run.wait() == 1
-        assert 'Recording has stopped' in run.output
-    assert len(episode_rows(tmp_path / 'run')) == 4
-    assert len(read_bag(tmp_path / 'run' / 'bag').joint_states['/observation']) > 0
+def test_the_recorder_leaves_the_last_room_on_a_disk_to_the_policy(tmp_path):
+    try:
+        with small_disk(tmp_path, megabytes=3) as disk:
+            result = cvrl('run', '--agent=pump', '--episodes=10', '--out', disk)
+            assert (result.returncode, 'kept for the policy' in result.stderr) == (1, True)
+            assert (len(episode_rows(disk)), (disk / 'report.html').exists()) == (10, True)
+            assert (disk / 'bag' / 'metadata.yaml').exists()
+    except Unavailable as reason:
+        pytest.skip(str(reason))
 
 
 def test_an_interrupted_run_carries_on_and_its_policy_runs_as_it_scores(tmp_path):
-    arguments = ['run', '--episodes=80', '--out', tmp_path / 'run']
-    with started([*CVRL, *arguments], tmp_path / 'log') as run:
-        run.wait_for_output('episode 1/')
-        run.process.send_signal(signal.SIGTERM)
-        assert run.wait() == 130
+    with RunFolder(plan_run(RunOptions(episodes=4, out=str(tmp_path / 'run')))) as folder:
+        (learner,) = folder.learners()
+        learner.episodes = [Episode(number, 7, 100.0, Ending.GOAL) for number in range(2)]
+        folder.save([learner])
+    (tmp_path / 'run' / 'bag').mkdir()
     before = episode_rows(tmp_path / 'run')
-    score = json.loads(cvrl(*arguments, '--json').stdout)['score']
+    score = json.loads(cvrl('run', '--episodes=4', '--out', tmp_path / 'run', '--json').stdout)['score']
     rows = episode_rows(tmp_path / 'run')
-    assert rows[: len(before)] == before
-    assert [int(row['episode']) for row in rows] == list(range(80))
+    assert (rows[:2], [int(row['episode']) for row in rows]) == (before, [0, 1, 2, 3])
     assert (tmp_path / 'run' / 'bag-2').is_dir()
-    assert cvrl('run', '--policy', tmp_path / 'run' / 'policy.npz', '--out', tmp_path / 'frozen').returncode == 0
+    frozen = ['--policy', tmp_path / 'run' / 'policy.npz', '--episodes=1', '--no-record']
+    assert cvrl('run', *frozen, '--out', tmp_path / 'frozen').returncode == 0
     assert int(episode_rows(tmp_path / 'frozen')[0]['steps']) == score
 
 

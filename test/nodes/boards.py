@@ -1,19 +1,22 @@
 """`cvrl board` as a process, and its log."""
 
 import csv
+import signal
 from contextlib import contextmanager
 
 from processes import CVRL, started, wait_for
 
 
 class Board:
-    def __init__(self, folder):
-        self.port, self._log = folder / 'port', folder / 'board.csv'
+    def __init__(self, running, port, log):
+        self.running, self.port, self._log = running, port, log
+        self._names, self._rows, self._unfinished = log.readline().strip().split(','), [], ''
 
     def rows(self):
         """Without the last line, which may be half written."""
-        lines = self._log.read_text().split('\n')[:-1]
-        return [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(lines)]
+        *lines, self._unfinished = (self._unfinished + self._log.read()).split('\n')
+        self._rows += [dict(zip(self._names, map(float, row), strict=True)) for row in csv.reader(lines)]
+        return list(self._rows)
 
     def wait_for_torque(self):
         since = len(self.rows())
@@ -24,17 +27,18 @@ class Board:
         wait_for(lambda: len(self.rows()) > since + seconds / 0.005)
         return self.rows()[since:]
 
-    def seconds_until_off(self):
+    def seconds_until_off(self, watch=0.8):
         """On the board's own clock, which a busy computer does not stretch."""
-        return 0.005 * max((age for age, row in enumerate(self.wait_seconds(0.8)) if row['effort']), default=0)
+        return 0.005 * max((age for age, row in enumerate(self.wait_seconds(watch)) if row['effort']), default=0)
 
 
 @contextmanager
 def serving(folder, rig, *options):
-    board = Board(folder)
-    command = [*CVRL, 'board', '--rig', rig, '--link', board.port, '--log', folder / 'board.csv', *options]
-    with started(command, folder / 'board.log') as process:
-        process.wait_for_output('Ctrl-C ends it')
-        yield board
-        process.press_ctrl_c()
-        assert (process.wait(), board.port.is_symlink()) == (0, False)
+    port, log = folder / 'port', folder / 'board.csv'
+    with started([*CVRL, 'board', '--rig', rig, '--link', port, '--log', log, *options], folder / 'board.log') as board:
+        board.wait_for_output('Ctrl-C ends it')
+        with log.open() as rows:
+            yield Board(board, port, rows)
+        if board.process.poll() != -signal.SIGKILL:
+            board.press_ctrl_c()
+            assert (board.wait(), port.is_symlink()) == (0, False)

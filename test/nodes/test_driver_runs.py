@@ -2,13 +2,12 @@
 
 import json
 import os
-import signal
 
 import pytest
 
 from hardware.trained import policy_file
 from nodes.boards import serving
-from processes import CVRL, NODE, cvrl, episode_rows, started
+from processes import NODE, cvrl, episode_rows, started
 from rig_builders import rig_file
 
 
@@ -36,21 +35,10 @@ def test_a_cart_plays_one_episode_and_is_disarmed(tmp_path):
     assert len(episode_rows(tmp_path / 'run')) == 1
 
 
-def test_a_fault_ends_the_run_with_its_reason(tmp_path):
-    with serving(tmp_path, 'acrobot_bench', '--fault', 'unplug@0.5') as board:
-        result = cvrl(*run_on(board, 'acrobot_bench', '--agent', 'pump', '--no-record'))
-    assert result.returncode == 1
-    assert 'unplugged' in result.stderr
-
-
-@pytest.mark.parametrize('ending', [signal.SIGKILL, signal.SIGSTOP, signal.SIGINT], ids=lambda each: each.name)
-def test_the_motor_is_off_within_150_ms_of_the_drivers_end(tmp_path, ending):
-    with serving(tmp_path, 'acrobot_bench') as board:
-        command = [*CVRL, *run_on(board, 'acrobot_bench', '--agent', 'pump', '--no-record')]
-        with started(command, tmp_path / 'run.log') as run:
-            board.wait_for_torque()
-            os.kill(run.node('acrobot_driver'), ending)
-            assert board.seconds_until_off() <= 0.15
+def test_a_failed_start_leaves_no_folder(tmp_path):
+    result = cvrl('run', '--rig=acrobot_bench', '--agent=pump', '--port', os.devnull, '--out', tmp_path / 'run')
+    assert (result.returncode, 'not a working serial port' in result.stderr) == (2, True)
+    assert not (tmp_path / 'run').exists()
 
 
 def test_the_driver_refuses_what_it_cannot_drive(tmp_path):

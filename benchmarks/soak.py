@@ -1,0 +1,58 @@
+"""Learns in lockstep through the graph, with the recorder, and follows each process's memory.
+
+python -m benchmarks.soak [--steps N]
+"""
+
+import argparse
+import io
+import tempfile
+import time
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+
+from mcap.reader import make_reader
+
+from processes import CVRL, episode_rows, megabytes, started
+
+_MARKS = 10
+
+
+def saved_steps(folder: Path) -> int:
+    with suppress(FileNotFoundError):
+        return sum(int(row['steps']) for row in episode_rows(folder))
+    return 0
+
+
+def recorded_commands(folder: Path) -> int:
+    with (folder / 'bag' / 'bag_0.mcap').open('rb') as file:
+        index = make_reader(file).get_summary()
+    assert index and index.statistics
+    counts = index.statistics.channel_message_counts
+    return sum(counts[number] for number, channel in index.channels.items() if channel.topic.endswith('/command'))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--steps', type=int, default=1_000_000)
+    steps, memory = parser.parse_args().steps, dict[str, list[float]]()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, output = Path(scratch, 'run'), io.StringIO()
+        command = [*CVRL, 'run', '--episodes=10000000', '--out', folder]
+        with redirect_stdout(output), started(command, Path(scratch, 'log')) as run:
+            for mark in range(1, _MARKS + 1):
+                while saved_steps(folder) < steps * mark / _MARKS:
+                    if run.process.poll() is not None:
+                        raise SystemExit(f'the run ended early:\n{run.output}')
+                    time.sleep(2)
+                for name, pid in {'cvrl run': run.process.pid, **run.nodes()}.items():
+                    memory.setdefault(name, []).append(megabytes(pid, 'VmRSS'))
+            run.press_ctrl_c()
+            status = run.wait()
+        print(f'{saved_steps(folder):,} steps, {recorded_commands(folder):,} commands in the bag, exit status {status}')
+    print('resident MB after each tenth:')
+    for name, sizes in memory.items():
+        print(f'{name:<11}', *(f'{size:6.1f}' for size in sizes), f' {sizes[-1] - sizes[0]:+.1f}')
+
+
+if __name__ == '__main__':
+    main()
