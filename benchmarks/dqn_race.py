@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from stable_baselines3 import DQN
 
-from benchmarks.dqn_learning import AGENT, FIRST_SEED, GOOD_SCORE, first_good, train_in_stages
+from benchmarks.trained import train
 from cvrl_ros import load_rig
 from cvrl_ros.agents.catalogue import choose_settings
 from cvrl_ros.agents.dqn_network import input_scales
@@ -26,8 +26,8 @@ from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
 from cvrl_ros.rigs.task import judge
 
-RIG, STEPS_BETWEEN_SCORES = load_rig('cartpole'), 2048
-TUNED: Any = choose_settings(AGENT, RIG, 'tuned', {})
+RIG, FIRST_SEED, GOOD_SCORE, STEPS_BETWEEN_SCORES = load_rig('cartpole'), 1000, 180, 2048
+TUNED: Any = choose_settings('reservoir_dqn', RIG, 'tuned', {})
 PEER_SETTINGS = {
     'like ours': {'train_freq': 1, 'batch_size': 64, 'learning_rate': 1e-3, 'target_update_interval': 50},
     'every 4 steps': {'train_freq': 4, 'batch_size': 128, 'learning_rate': 2e-3, 'target_update_interval': 200},
@@ -90,11 +90,6 @@ def race_peer(name: str, seed: int, limit: float) -> tuple[float, float]:
     return seconds if best >= GOOD_SCORE else math.inf, GOOD_SCORE - best
 
 
-def our_seconds(seed: int) -> float:
-    first = first_good(train_in_stages(RIG, seed, {}), RIG)
-    return first.seconds if first else math.inf
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--seeds', type=int, default=3)
@@ -102,7 +97,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
-    ours = statistics.median(map(our_seconds, seeds))
+    ours = statistics.median(outcome.seconds_to_good or math.inf for outcome in train(RIG, seeds)[0])
     print(f'ours: {ours:.1f} s', flush=True)
     limit = options.patience * ours
     trials = {name: race_peer(name, 0, limit) for name in PEER_SETTINGS}

@@ -4,7 +4,7 @@ from reservoirpy.nodes import IPReservoir
 
 from cvrl_ros import load_rig
 from cvrl_ros.agents.catalogue import choose_settings
-from cvrl_ros.agents.reservoir import draw_reservoirs, step_reservoirs
+from cvrl_ros.agents.reservoir import Reservoirs, draw_reservoirs, step_reservoirs
 
 
 def drawn(seed=0, **changes):
@@ -33,3 +33,13 @@ def test_parallel_reservoirs_follow_reservoirpy():
         for recurrent, incoming, bias, tau in zip(*reservoirs, strict=True)
     ]
     np.testing.assert_allclose(ours, np.hstack(theirs), atol=1e-5)
+
+
+def test_its_own_tanh_and_products_are_exact_to_float32():
+    drives = np.linspace(-30, 30, 997, dtype=np.float32)
+    for count in (1, 7, 8, 21):
+        weights = np.repeat(drives[None, :, None] / count, count, axis=2)
+        reservoirs = Reservoirs(np.zeros((1, 997, 997), 'f'), weights, np.zeros((1, 997), 'f'), np.ones(1, 'f'))
+        outputs = np.zeros(997, 'f')
+        step_reservoirs(reservoirs, np.ones(count, 'f'), np.zeros((1, 997), 'f'), outputs)
+        np.testing.assert_allclose(outputs, np.tanh(drives.astype(float)), rtol=1e-6, atol=1e-9)

@@ -11,7 +11,7 @@ SEPARATOR = ': '
 """A cell is named after its preset, and then its change."""
 
 _PAGE = 'cvrl_ros.experiments.studies.pages:ablation_page'
-_PLAIN_Q = {'Q-learning': {'agent': 'q'}}
+_PLAIN_Q = {'plain Q-learning': {'agent': 'q'}}
 
 
 def _phases(*degrees: float) -> dict[str, dict[str, Any]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cvrl_ros.agents.policy_file import read_policy
 from cvrl_ros.experiments.filming import film
-from cvrl_ros.experiments.studies.claims import Claim, agrees, compare, verdict
+from cvrl_ros.experiments.studies.claims import Claim, compare, share_claim, verdict
 from cvrl_ros.experiments.studies.pages import curves_chart, study_page
 from cvrl_ros.experiments.studies.papers import NO_PHASE, OTHER_BINS, QDOT, RANDOM, Q
 from cvrl_ros.experiments.sweeps.figures import Share, median_of
@@ -72,14 +72,14 @@ def _claims(results: Results) -> Iterator[Claim]:
         left = median_of([100 * each.final_steps / final_steps(each.lengths[::-1]) for each in results[name]])
         falls = True if left.high < 100 * _FALL else False if left.low > 100 * _FALL else None
         yield Claim(
-            f'{name}’s curve {"falls" if should_fall else "does not fall"}.',
+            f'The curve of {name} {"falls" if should_fall else "does not fall"}.',
             None if falls is None else falls == should_fall,
             f'The last tenth of a run takes {left} % of the steps of its first.',
         )
     for name, theirs in PAPER_COUNTS.items():
         ours = _within(results[name])
         text = f'{theirs.hits} of {theirs.runs} runs of {name} end within {WITHIN} steps.'
-        yield Claim(text, agrees(ours, theirs), f'Ours: {ours}.')
+        yield share_claim(text, ours, theirs)
     qdot, real, unturned = (_finals(results[name]) for name in (QDOT, Q, NO_PHASE))
     better = verdict(compare(real, qdot))
     yield Claim(

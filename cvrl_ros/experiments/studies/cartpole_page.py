@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from cvrl_ros.experiments.studies.claims import Claim, agrees, compare, compare_shares, verdict
+from cvrl_ros.experiments.studies.claims import Claim, agrees, compare, compare_shares, share_claim, verdict
 from cvrl_ros.experiments.studies.pages import curves_chart, study_page
 from cvrl_ros.experiments.studies.papers import TIME_CONSTANTS
 from cvrl_ros.experiments.sweeps.figures import Share, good_share, median_of, steps_to_good
@@ -15,6 +15,7 @@ from cvrl_ros.reports.page import Finding, Page, Section
 
 PAPER_FAST_ONLY = Share(11, 20)
 _CURVES, _SEEDS_A_CURVE = (1, 3, 5, 7), 10
+_NO_ROOM = 0.8  # a share surely above this leaves no room for the gaps that the paper describes
 _KINDS = ('mixed', 'unmixed')
 
 Runs = Sequence[Outcome]
@@ -99,12 +100,12 @@ def _claims(results: Results) -> Iterator[Claim]:
         evidence = f'Some run succeeds at {len(learned)} of the {len(mixed)} values tried.'
         yield Claim('The mixed model can learn to balance at every τs.', len(learned) == len(mixed) or None, evidence)
     if fast := mixed.pop(1, None):
-        yield Claim('With τs = 1, 55 % of runs succeed.', agrees(fast, PAPER_FAST_ONLY), f'Ours: {fast}.')
+        yield share_claim('With τs = 1, 55 % of runs succeed.', fast, PAPER_FAST_ONLY)
     if fast and mixed:
         slow = good_share(_pooled(results, 'mixed', mixed))
         higher, gain = sum(share.value > fast.value for share in mixed.values()), compare_shares(slow, fast)
         # It cannot hold if τs = 1 is clearly the better, or leaves no room above it.
-        refuted = gain < 0 or (fast.interval[0] > PAPER_FAST_ONLY.value and fast.value >= slow.value)
+        refuted = gain < 0 or (fast.interval[0] > _NO_ROOM and fast.value >= slow.value)
         yield Claim(
             'Every mixed model with τs above 1 succeeds more often than τs = 1.',
             False if refuted else (gain > 0 and higher == len(mixed)) or None,
@@ -116,7 +117,7 @@ def _claims(results: Results) -> Iterator[Claim]:
         yield Claim(text, agrees(ours, theirs), f'From 2 to 4 they have {ours} and {theirs}.')
     if (both := [_pooled(results, 'unmixed', part) for part in (range(1, 5), range(5, 11))])[0] and both[1]:
         low, high = map(good_share, both)
-        no_room = high.value >= low.value and high.interval[0] > PAPER_FAST_ONLY.value
+        no_room = high.value >= low.value and high.interval[0] > _NO_ROOM
         yield Claim(
             'The unmixed model succeeds less often above τs = 4.',
             False if no_room else verdict(compare_shares(low, high)),
@@ -135,6 +136,6 @@ def _speed_findings(results: Results, good: str) -> Iterator[Finding]:
         if runs and middle:
             words = ('no clear difference', 'clearly sooner', 'clearly later')[compare(steps_to_good(runs), middle)]
             yield Finding(
-                f'Mixed models with τs above 1 first reach {good} after {median_of(middle)} steps, against '
-                f'{median_of(steps_to_good(runs))} for {name}: {words}.'
+                f'Training steps to first reach {good}: {median_of(middle)} for mixed models above τs = 1, against '
+                f'{median_of(steps_to_good(runs))} for {name}, so {words}.'
             )

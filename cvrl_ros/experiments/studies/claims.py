@@ -48,6 +48,11 @@ def agrees(ours: Share, theirs: Share) -> bool | None:
     return False if compare_shares(ours, theirs) else True if ours.runs >= _LEAST_RUNS else None
 
 
+def share_claim(text: str, ours: Share, theirs: Share) -> Claim:
+    holds = agrees(ours, theirs)
+    return Claim(text, holds, f'Ours: {ours}{", which is within chance of that" if holds else ""}.')
+
+
 def verdict(comparison: int) -> bool | None:
     """On the claim that the first is larger."""
     return comparison > 0 if comparison else None

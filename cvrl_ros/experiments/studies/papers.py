@@ -9,7 +9,7 @@ from cvrl_ros.experiments.studies.options import StudyOptions
 from cvrl_ros.experiments.studies.study import Study
 from cvrl_ros.experiments.sweeps.plan import Cell, Sweep, make_cell
 
-QDOT, Q, RANDOM, NO_PHASE = 'Q̇-learning', 'Q-learning', 'random walk', 'Q̇-learning, β = 0°'
+QDOT, Q, RANDOM, NO_PHASE = 'Q̇-learning', 'plain Q-learning', 'random walk', 'Q̇-learning, β = 0°'
 OTHER_BINS = ', bins over [−π, π)'
 TIME_CONSTANTS = range(1, 11)
 MODELS = {

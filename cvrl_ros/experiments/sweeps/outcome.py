@@ -25,6 +25,7 @@ class Outcome(Schema):
     good_score: float | None = None
     steps_to_good: int | None = None
     """Only a cart's: the training steps after which its policy first had the good score."""
+    seconds_to_good: float | None = None
     failure: str | None = None
     """Why learning stopped, if it diverged. The scores are then of the last good policy."""
     seconds: float

@@ -89,7 +89,7 @@ def _train_alone(pupil: _Pupil) -> None:
                 paused, due = time.thread_time(), max(steps + _STEPS_BETWEEN_SCORES, steps * _GROWTH_BETWEEN_SCORES)
                 before, scored = scored, pupil.policy()
                 if _differ(before, scored) and evaluate([scored], cell.rig)[0].score >= good_score:
-                    found['steps_to_good'] = steps
+                    found |= {'steps_to_good': steps, 'seconds_to_good': paused - started}
                 started += time.thread_time() - paused
     except JobFailed as failure:
         if not found['episodes']:
