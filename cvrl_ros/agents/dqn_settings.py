@@ -51,9 +51,10 @@ class DqnSettings(AgentSettings):
     gamma: Annotated[float, Field(ge=0, lt=1)]
     double: bool
 
+    epsilon_start: Annotated[float, Field(gt=0, le=1)] = 1.0
     epsilon_end: Annotated[float, Field(gt=0, le=1)]
     epsilon_episodes: Count
-    """ε falls geometrically from 1 over this many."""
+    """ε falls geometrically over this many."""
     explore_within: Annotated[int, Field(ge=1)] | None
     """A random effort lies within this many levels of the best one. With none, it is any."""
     replay_size: Count

@@ -36,7 +36,8 @@ class Training:
         settings, dials = self._settings, self.lessons.dials[0]
         dials['driven_position'] = reading[dials['driven_joint']]
         self.lessons.stream[0] = stream_for(self._seed, Purpose.EXPLORATION.value, episode)
-        dials['epsilon'] = settings.epsilon_end ** min(experience / settings.epsilon_episodes, 1)
+        fallen = min(experience / settings.epsilon_episodes, 1)
+        dials['epsilon'] = settings.epsilon_start ** (1 - fallen) * settings.epsilon_end**fallen
         decline = (1 - settings.final_rate_share) * min(experience / settings.rate_episodes, 1)
         self._rate = settings.learning_rate * (1 - decline)
 

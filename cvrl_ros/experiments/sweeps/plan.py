@@ -30,8 +30,9 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        """Equal cells share their runs, whatever they are called."""
-        return hashlib.sha256(json.dumps(self.describe(), sort_keys=True).encode()).hexdigest()[:12]
+        """Equal cells share their runs, whatever they are called. Defaults are left out, so new keys change nothing."""
+        parts = [part.model_dump(mode='json', exclude_defaults=True) for part in (self.rig, self.settings)]
+        return hashlib.sha256(json.dumps([self.agent, *parts], sort_keys=True).encode()).hexdigest()[:12]
 
 
 def make_cell(rig: Rig, agent: str, preset: str, changes: Mapping[str, Any]) -> Cell:
