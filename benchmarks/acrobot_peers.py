@@ -47,14 +47,16 @@ PEER_SETTINGS: dict[str, list[dict[str, Any]]] = {  # the best first
         {'stack': 2, 'gamma': 0.8, 'learning_rate': 2e-3, 'train_freq': 2, 'target_update_interval': 50},
         {'stack': 8, 'gamma': 0.9, 'learning_rate': 2e-3, 'train_freq': 4, 'target_update_interval': 200},
         {'stack': 4, 'gamma': 0.95, 'learning_rate': 5e-4, 'train_freq': 2, 'target_update_interval': 200},
+        {'stack': 4, 'gamma': 0.6, 'learning_rate': 2e-3, 'train_freq': 1, 'target_update_interval': 5,
+         'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.3},
     ],
     RECURRENT_PPO: [
         {'gamma': 0.8, 'gae_lambda': 0.8, 'learning_rate': 3e-3, 'n_steps': 32},
         {'gamma': 0.9, 'gae_lambda': 0.5, 'learning_rate': 1e-2, 'n_steps': 32},
         {'gamma': 0.95, 'gae_lambda': 0.9, 'learning_rate': 1e-3, 'n_steps': 64},
     ],
-}
-_STEPS_BETWEEN_TRIALS, _LONGEST_TRIAL = 128, 200
+}  # fmt: skip
+_STEPS_BETWEEN_TRIALS, _LONGEST_TRIAL, _ANGLE_GAIN = 128, 200, 3
 
 
 class Run(NamedTuple):
@@ -75,7 +77,7 @@ class Inputs:
 
     def see(self, angles: Any, effort: float | None) -> Any:
         older = self.values[:-5] * (effort is not None)
-        newest = [*np.multiply(angles, TUNED.input_gain / math.pi), *np.sin(angles), effort or 0]
+        newest = [*np.multiply(angles, _ANGLE_GAIN / math.pi), *np.sin(angles), effort or 0]
         self.values = np.concatenate([newest, older], dtype=np.float32)
         return self.values
 
@@ -134,7 +136,8 @@ def make_peer(name: str, settings: dict[str, Any], stack: int, seed: int) -> Any
         peer = DQN('MlpPolicy', Shaped(stack), buffer_size=BUDGETS[name], batch_size=64, policy_kwargs=network,
                    seed=seed, device='cpu', **settings)  # fmt: skip
         # Its own schedule would start again with each call of `learn`.
-        peer.exploration_schedule = lambda _: max(TUNED.epsilon_end, 1 - peer.num_timesteps / 1000)
+        first, last = peer.exploration_initial_eps, settings.get('exploration_final_eps', 0.1)
+        peer.exploration_schedule = lambda _: max(last, first - peer.num_timesteps / 1000)
     else:
         network = {'lstm_hidden_size': 32, 'net_arch': [64]}
         peer = RecurrentPPO('MlpLstmPolicy', DummyVecEnv([lambda: Shaped(stack)] * 8), batch_size=256,

@@ -154,8 +154,9 @@ _ACROBOT = {
 }  # fmt: skip
 # One episode is a fair test here, so many different candidates are cheap to try.
 _REPEATABLE_ACROBOT = {
-    'episodes': 40, 'neurons': 24, 'input_gain': 3, 'input_range': 0.4, 'gamma': 0.8, 'epsilon_episodes': 2,
-    'target_every': 25, 'learning_rate': 1e-3, 'averaging': 0.1, 'validate_every': 50,
+    'episodes': 40, 'neurons': 24, 'input_gain': 4, 'input_range': 0.4, 'gamma': 0.6,
+    'epsilon_start': 0.4, 'epsilon_end': 0.3, 'epsilon_episodes': 2,
+    'target_every': 5, 'learning_rate': 2e-3, 'averaging': 0.2, 'validate_every': 40,
 }  # fmt: skip
 
 
