@@ -36,7 +36,7 @@ from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.rigs.simulation import Simulation
 
-RIG, SEEDS, TUNING_SEEDS = load_rig('acrobot'), 2000, range(5000, 5002)
+RIG, SEEDS, TUNING_SEEDS = load_rig('acrobot'), 100_000, range(5000, 5002)
 TUNED: Any = choose_settings('reservoir_dqn', RIG, 'tuned', {})
 OURS = (('qdot', 'memoryless'), ('qdot', 'tuned'), ('reservoir_dqn', 'tuned'))
 STACKED_DQN, RECURRENT_PPO = 'DQN, stacked readings', 'RecurrentPPO'
