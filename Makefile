@@ -18,9 +18,9 @@ else
 endif
 
 PYTEST := $(WITH_PACKAGE) $(BIN)/python -P -m pytest
-# These never look at the real clock, so they may share the cores. All others run afterwards, one at a time.
+# These have no deadlines on the real clock, so they may share the cores. All others run afterwards, one at a time.
 UNTIMED := $(addprefix test/,agents analysis cli control envs/test_gymnasium.py experiments hardware identification \
-  install reports rigs)
+  install nodes/test_replay_commands.py reports rigs)
 
 .PHONY: demo build test lint test-untimed bench
 
