@@ -44,8 +44,8 @@ lint: .venv/with-test
 test-untimed: .venv/with-test
 	export OMP_NUM_THREADS=1 && $(PYTEST) --numprocesses=logical --maxprocesses=4 --dist=loadfile $(UNTIMED)
 
-bench: .venv/with-bench
-	$(BIN)/python -m benchmarks
+bench: .venv/with-bench $(BUILD)
+	$(WITH_PACKAGE) $(BIN)/python -m benchmarks
 
 # The standalone wheels must never meet a sourced ROS 2, so a change of flavour starts afresh.
 .venv/is-$(FLAVOUR):
