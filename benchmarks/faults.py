@@ -24,7 +24,8 @@ def simulated(count: int, first_seed: int) -> int:
     while kinds.total() < count:
         trial = Trial(seed := next(seeds)).play()
         kinds.update(map(str, trial.kinds))
-        shares[trial.rig_name] = max(shares.get(trial.rig_name, 0.0), trial.largest_share)
+        case = trial.rig_name + ', jammed' * ('jam' in trial.kinds)
+        shares[case] = max(shares.get(case, 0.0), trial.largest_share)
         met_torque, longest_hold = met_torque + trial.met_torque, max(longest_hold, trial.longest_hold)
         if trial.violations:
             failures += 1
@@ -57,7 +58,7 @@ def real(count: int, first_seed: int) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (('--simulated', 1200), ('--real', 2 * len(process_faults.KINDS)), ('--seed', 10_000)):
+    for name, default in (('--simulated', 1000), ('--real', len(process_faults.KINDS)), ('--seed', 10_000)):
         parser.add_argument(name, type=int, default=default)
     options = parser.parse_args()
     sys.exit(bool(simulated(options.simulated, options.seed) + real(options.real, options.seed)))

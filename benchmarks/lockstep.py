@@ -1,8 +1,6 @@
-"""Lockstep through the graph beside a bare rclpy ping-pong, with start-up time and each node's memory."""
+"""Lockstep through the graph beside a bare rclpy ping-pong, with the time and memory of a whole run."""
 
-import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cvrl_ros.graph.confinement import confining_variables
+from processes import CVRL, megabytes, played_steps, started
 
 SECONDS = 3.0
 
@@ -60,19 +59,15 @@ def ping_pong_rate(executor_name: str) -> float:
 
 def timed_run(*options: str) -> tuple[float, int, dict[str, int]]:
     """Seconds, steps, and each node's peak memory in MB."""
-    memory = {}
-    with tempfile.TemporaryDirectory() as folder:
-        start, command = time.perf_counter(), [sys.executable, '-m', 'cvrl_ros', 'run', '--json', f'--out={folder}']
-        with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
-            while run.poll() is None:
-                with suppress(OSError, IndexError):
-                    for child in Path(f'/proc/{run.pid}/task/{run.pid}/children').read_text().split():
-                        words = Path(f'/proc/{child}/cmdline').read_text().split('\0')
-                        peak = re.findall(r'VmHWM:\s*(\d+)', Path(f'/proc/{child}/status').read_text())[0]
-                        if 'cvrl_ros.nodes' in words:
-                            memory[words[words.index('cvrl_ros.nodes') + 1]] = int(peak) // 1024
+    memory, start = dict[str, int](), time.perf_counter()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with started([*CVRL, 'run', '--out', folder / 'run', *options], folder / 'log', echo=False) as run:
+            while run.process.poll() is None:
+                with suppress(OSError, IndexError):  # The node has just ended.
+                    memory |= {node: round(megabytes(pid, 'VmHWM')) for node, pid in run.nodes().items()}
                 time.sleep(0.05)
-            return time.perf_counter() - start, json.loads(run.communicate()[0])['steps'], memory
+        return time.perf_counter() - start, played_steps(folder / 'run'), memory
 
 
 def lockstep_rate(*options: str) -> float:

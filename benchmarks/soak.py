@@ -4,23 +4,15 @@ python -m benchmarks.soak [--steps N]
 """
 
 import argparse
-import io
 import tempfile
 import time
-from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from mcap.reader import make_reader
 
-from processes import CVRL, episode_rows, megabytes, started
+from processes import CVRL, megabytes, played_steps, started
 
 _MARKS = 10
-
-
-def saved_steps(folder: Path) -> int:
-    with suppress(FileNotFoundError):
-        return sum(int(row['steps']) for row in episode_rows(folder))
-    return 0
 
 
 def recorded_commands(folder: Path) -> int:
@@ -36,11 +28,11 @@ def main() -> None:
     parser.add_argument('--steps', type=int, default=1_000_000)
     steps, memory = parser.parse_args().steps, dict[str, list[float]]()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, output = Path(scratch, 'run'), io.StringIO()
+        folder = Path(scratch, 'run')
         command = [*CVRL, 'run', '--episodes=10000000', '--out', folder]
-        with redirect_stdout(output), started(command, Path(scratch, 'log')) as run:
+        with started(command, Path(scratch, 'log'), echo=False) as run:
             for mark in range(1, _MARKS + 1):
-                while saved_steps(folder) < steps * mark / _MARKS:
+                while played_steps(folder) < steps * mark / _MARKS:
                     if run.process.poll() is not None:
                         raise SystemExit(f'the run ended early:\n{run.output}')
                     time.sleep(2)
@@ -48,7 +40,9 @@ def main() -> None:
                     memory.setdefault(name, []).append(megabytes(pid, 'VmRSS'))
             run.press_ctrl_c()
             status = run.wait()
-        print(f'{saved_steps(folder):,} steps, {recorded_commands(folder):,} commands in the bag, exit status {status}')
+        print(
+            f'{played_steps(folder):,} steps, {recorded_commands(folder):,} commands in the bag, exit status {status}'
+        )
     print('resident MB after each tenth:')
     for name, sizes in memory.items():
         print(f'{name:<11}', *(f'{size:6.1f}' for size in sizes), f' {sizes[-1] - sizes[0]:+.1f}')

@@ -4,14 +4,12 @@ python -m benchmarks.startup [--repeats N]
 """
 
 import argparse
-import io
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 
 from cvrl_ros.analysis.bag_reader import read_bag
@@ -22,9 +20,10 @@ _BARE_NODE = "import rclpy, sensor_msgs.msg; rclpy.init(); rclpy.create_node('ba
 
 
 def seconds_to_first_command(options: list[str]) -> float:
-    with tempfile.TemporaryDirectory() as name, redirect_stdout(io.StringIO()):
+    with tempfile.TemporaryDirectory() as name:
         folder, start_ns = Path(name), time.time_ns()
-        with started([*CVRL, 'run', *options, '--episodes=100000', '--out', folder / 'run'], folder / 'log') as run:
+        command = [*CVRL, 'run', *options, '--episodes=100000', '--out', folder / 'run']
+        with started(command, folder / 'log', echo=False) as run:
             run.wait_for_output('episode 1/')
             run.press_ctrl_c()
             run.wait()

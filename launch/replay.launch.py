@@ -1,16 +1,14 @@
 """Plays a bag's joint states for RViz, in the namespace `replay`. It starts no driver and publishes no command."""
 
-from functools import partial
 from typing import Any
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch_ros.actions import Node
 
 from cvrl_ros.analysis.playback import PLAYBACK_HELP, Playback
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.description import NodeSpec
-from cvrl_ros.graph.launching import is_set, on_exit, refusing_bad_input, viewer_nodes
+from cvrl_ros.graph.launching import is_set, launched_node, refusing_bad_input, viewer_nodes
 from cvrl_ros.option_help import OPTION_HELP
 
 NAMESPACE = 'replay'
@@ -31,13 +29,5 @@ def _start(context: Any) -> list[Any]:
         if rviz and not rig:
             raise BadInput('rig: the bag does not describe its rig, which RViz needs. Give rig:=FILE.')
     spec = NodeSpec('bag_player', {'network': network}, ends_run=True)
-    player = Node(
-        package='cvrl_ros',
-        executable=spec.executable,
-        namespace=NAMESPACE,
-        arguments=[f'--{name}={text}' for name, text in options.items()],
-        ros_arguments=spec.ros_arguments(),
-        output='screen',
-        on_exit=partial(on_exit, spec),
-    )
+    player = launched_node(spec, NAMESPACE, [f'--{name}={text}' for name, text in options.items()])
     return [player, *(viewer_nodes(rig, NAMESPACE, network=network) if rviz else [])]

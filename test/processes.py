@@ -44,6 +44,11 @@ def episode_rows(folder):
         return list(csv.DictReader(file))
 
 
+def played_steps(folder):
+    """As far as they are saved."""
+    return sum(int(row['steps']) for row in episode_rows(folder)) if Path(folder, 'episodes.csv').exists() else 0
+
+
 def megabytes(pid, field):
     """A field of the process's status, such as VmRSS."""
     return int(re.findall(rf'{field}:\s*(\d+)', Path(f'/proc/{pid}/status').read_text())[0]) / 1024
@@ -92,7 +97,8 @@ class Started:
 
 
 @contextmanager
-def started(command, log):
+def started(command, log, *, echo=True):
+    """Kills what is left at the end. The output is echoed for pytest to show if the test fails."""
     running = Started(command, log)
     try:
         yield running
@@ -100,4 +106,5 @@ def started(command, log):
         with suppress(ProcessLookupError):
             os.killpg(running.process.pid, signal.SIGKILL)
         running.process.wait()
-        print(running.output)
+        if echo:
+            print(running.output)

@@ -12,6 +12,7 @@ from typer import Option
 from cvrl_ros import load_rig
 from cvrl_ros.cli.output import Json, show
 from cvrl_ros.errors import BadInput
+from cvrl_ros.files import check_writable
 from cvrl_ros.hardware.mishaps import Mishap, parse_mishap
 from cvrl_ros.interruption import Interruption
 from cvrl_ros.option_help import OPTION_HELP as HELP
@@ -72,9 +73,7 @@ def check(
     out = out.expanduser() if out else next(name for name in names if not os.path.lexists(name))
     if os.path.lexists(out):
         raise BadInput(f'out: {out} exists. Name a new file.')
-    folder = next(path for path in out.absolute().parents if os.path.exists(path))
-    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-        raise BadInput(f'out: {folder} is not a folder that can be written to. Choose another file.')
+    check_writable(out.parent, out)
     from cvrl_ros.hardware.guide import Guide, enter_pressed
     from cvrl_ros.hardware.serial_plant import SerialPlant
     from cvrl_ros.numba_start import start_numba

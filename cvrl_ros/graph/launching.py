@@ -1,7 +1,7 @@
 """The graph as a ROS 2 launch description."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -40,18 +40,7 @@ def _start(context: Any, kind: str, default_rig: str) -> list[Any]:
         if run.rig.kind != kind:
             raise BadInput(f'rig: `{run.rig.name}` is of another kind. Use {run.rig.kind}.launch.py.')
         graph = describe_graph(run, options, given.get('ros_namespace', '/'))
-    nodes = [
-        Node(
-            package='cvrl_ros',
-            executable=node.executable,
-            namespace=graph.namespace or None,
-            ros_arguments=node.ros_arguments(),
-            output='screen',
-            sigterm_timeout=str(SHUTDOWN_SECONDS),
-            on_exit=partial(on_exit, node),
-        )
-        for node in graph.nodes
-    ]
+    nodes = [launched_node(node, graph.namespace) for node in graph.nodes]
     if rviz:
         nodes += viewer_nodes(run.rig, graph.namespace, network=options.network)
     return [RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: graph.claim.close())), *nodes]
@@ -74,7 +63,20 @@ def is_set(given: dict[str, str], name: str) -> bool:
         raise BadInput(f'{name}: should be true or false, not {given[name]}') from None
 
 
-def on_exit(node: NodeSpec, event: Any, context: Any) -> list[Any]:
+def launched_node(node: NodeSpec, namespace: str, arguments: Sequence[str] = ()) -> Any:
+    return Node(
+        package='cvrl_ros',
+        executable=node.executable,
+        namespace=namespace or None,
+        arguments=list(arguments),
+        ros_arguments=node.ros_arguments(),
+        output='screen',
+        sigterm_timeout=str(SHUTDOWN_SECONDS),
+        on_exit=partial(_on_exit, node),
+    )
+
+
+def _on_exit(node: NodeSpec, event: Any, context: Any) -> list[Any]:
     status = event.returncode
     if status > 0 or (not context.is_shutdown and (status < 0 or not node.ends_run)):
         # launch exits with 0 whatever its nodes do, unless a handler raises.

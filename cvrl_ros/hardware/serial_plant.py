@@ -82,6 +82,7 @@ class SerialPlant(Plant):
                     'If that zero was wrong, restart the driver'
                 )
         self._offsets = [pose - travel for pose, travel in zip(rest, self._travels(), strict=True)]
+        self.homing.at_start = False  # That was by the old zero.
         self.link.accept_zero()
 
     def enable(self) -> None:

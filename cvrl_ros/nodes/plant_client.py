@@ -1,5 +1,6 @@
 """The agent's view of a plant across the graph."""
 
+import math
 import time
 from array import array
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from cvrl_ros.nodes.session import Session
 from cvrl_ros.rigs.schema import Rig
 
 _SILENCE_SECONDS = 10.0
+# A needless second reset could end the next episode, and either of these alone may only mean that a node was held up.
+_LOST_RESET_SECONDS, _LOST_RESET_OBSERVATIONS = 2.0, 20
 
 
 class PlantClient:
@@ -28,6 +31,7 @@ class PlantClient:
         self._reset, self._stop = node.create_client(Trigger, 'reset'), node.create_client(Trigger, 'stop')
         self.disarmed = False
         self._heard_at: float | None = None
+        self._reset_at, self._heard_since_reset = math.inf, 0
         session.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
 
     def connected(self) -> bool:
@@ -36,7 +40,7 @@ class PlantClient:
     def listen(self, consume: Callable[[Observation], None]) -> None:
         if self._session.node.count_publishers(self.commands.topic_name) > 1:
             raise BadInput(f'another agent already publishes {self.commands.topic_name}. End it first.')
-        self._session.subscribe(topics.OBSERVATION, lambda message: consume(self._parse(message)))
+        self._session.subscribe(topics.OBSERVATION, lambda message: consume(self._follow_reset(self._parse(message))))
 
     def check_alive(self) -> None:
         if self._heard_at and time.monotonic() > self._heard_at + _SILENCE_SECONDS:
@@ -51,10 +55,23 @@ class PlantClient:
 
     def reset(self) -> None:
         self._reset.call_async(Trigger.Request())
+        self._reset_at, self._heard_since_reset = time.monotonic(), 0
 
     def stop(self) -> None:
         """The gate would cut the torque by itself; this also disarms."""
         self._stop.call_async(Trigger.Request())
+
+    def _follow_reset(self, observation: Observation) -> Observation:
+        """DDS loses requests while it finds a node again after a long freeze, and lockstep would wait for ever."""
+        self._heard_since_reset += 1
+        if not (observation.place and observation.place.step):
+            self._reset_at = math.inf
+        elif (
+            self._heard_since_reset > _LOST_RESET_OBSERVATIONS
+            and time.monotonic() > self._reset_at + _LOST_RESET_SECONDS
+        ):
+            self.reset()
+        return observation
 
     def _parse(self, message: Any) -> Observation:
         reading = [*message.position, *message.velocity]

@@ -52,6 +52,23 @@ with open_session('flooded') as session:
 """
 
 
+DEAF_PLANT = """
+from std_srvs.srv import Trigger
+from cvrl_ros import load_rig
+from cvrl_ros.nodes import plant_client, topics
+from cvrl_ros.nodes.session import open_session
+plant_client._LOST_RESET_SECONDS, resets = 0, []
+with open_session('both_ends') as session:
+    session.node.create_service(Trigger, 'reset', lambda _, response: resets.append(1) or response)
+    observations, client = session.publisher(topics.OBSERVATION), plant_client.PlantClient(session, load_rig('acrobot'))
+    client.listen(lambda _: None)
+    client.reset()
+    repeat = topics.OBSERVATION.type(name=['shoulder', 'elbow'], position=[0.0, 0.0])
+    repeat.header.frame_id = '0/70'
+    session.wait_until(lambda: observations.publish(repeat) or len(resets) > 1)
+"""
+
+
 def node(tmp_path, executable, log=None, **parameters):
     arguments = [word for name, value in parameters.items() for word in ('-p', f'{name}:={value}')]
     return started([*NODE, executable, '--ros-args', *arguments], tmp_path / f'{log or executable}.log')
@@ -121,6 +138,16 @@ def test_ctrl_c_as_the_nodes_start_is_no_failure_even_if_they_start_twice_for_th
 
 def test_a_flood_does_not_hold_a_node_up_and_its_parameters_cannot_be_set():
     subprocess.run([CVRL[0], '-P', '-c', FLOODED], check=True, timeout=60)
+
+
+def test_a_reset_that_has_no_effect_is_asked_for_again():
+    subprocess.run([CVRL[0], '-P', '-c', DEAF_PLANT], check=True, timeout=60)
+
+
+def test_a_node_says_that_it_is_compiling(tmp_path, monkeypatch):
+    monkeypatch.setenv('NUMBA_CACHE_DIR', str(tmp_path))
+    with node(tmp_path, 'simulator') as simulator:
+        simulator.wait_for_output('Compiling the simulator')
 
 
 def test_a_node_refuses_bad_ros_arguments(tmp_path):

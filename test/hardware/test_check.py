@@ -96,7 +96,7 @@ def test_ctrl_c_during_the_pulses_switches_the_motor_off(tmp_path):
 
 def test_a_place_that_cannot_hold_the_findings_is_refused_first(tmp_path):
     (tmp_path / 'file').touch()
-    with pytest.raises(BadInput, match=r'^out: '):
+    with pytest.raises(BadInput, match=r'out: .* is not a folder'):
         hardware.check('acrobot_bench', str(tmp_path / 'port'), out=tmp_path / 'file' / 'out.yaml')
 
 

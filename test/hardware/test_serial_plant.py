@@ -310,6 +310,15 @@ def test_each_cart_episode_needs_an_arm_with_the_poles_up(seed):
         assert (bench.loop.state, bench.loop.gate.fault) == (State.DISARMED, '')
 
 
+def test_poles_that_were_upright_only_by_the_old_zero_do_not_allow_an_arm():
+    bench = Bench(CART, zero=False, arm=False)
+    bench.plant._offsets = [0.0, 0.0, 0.0]
+    bench.run(3)
+    bench.loop.zero()
+    with pytest.raises(Refused, match='upright'):
+        bench.loop.arm()
+
+
 def test_dropping_the_poles_voids_the_arm():
     bench = Bench(CART)
     bench.board._hand = None
