@@ -9,7 +9,6 @@
 #define MAX_PERIOD_US 10000
 #define TIMEOUT_US 100000UL
 #define MAX_FRAME_BYTES 64
-#define BACK_EMF_BITS 16
 
 /* Both wrap half a second after boot, so that a host which mishandles wrapping fails on its first day. */
 #define FIRST_TIME_US ((uint32_t)-500000L)
@@ -106,9 +105,10 @@ static void set_duty(void) {
 static void follow_speed(uint16_t periods) {
   int32_t moved = state.counts[settings.driven_encoder] - counts_sent[settings.driven_encoder];
   memcpy(counts_sent, state.counts, sizeof counts_sent);
-  /* The test spares a current driver this arithmetic, which is slow on eight bits. */
-  back_emf_duty =
-      settings.back_emf ? clamp((int64_t)settings.back_emf * (moved / periods) >> BACK_EMF_BITS, 2 * FULL_DUTY) : 0;
+  /* Division and 64 bits are slow enough on an AVR to lower the top edge rate, so the product is taken in halves. */
+  int32_t speed = clamp(periods == 1 ? moved : moved / periods, INT16_MAX);
+  int32_t whole = (int16_t)(settings.back_emf >> 16) * speed, fraction = (uint16_t)settings.back_emf * speed;
+  back_emf_duty = clamp(whole + (fraction >> 16), 2 * FULL_DUTY);
   set_duty();
 }
 
