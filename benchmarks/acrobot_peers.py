@@ -3,8 +3,8 @@
 python -m benchmarks.acrobot_peers [--seeds N] [--tune]
 
 The peers get what our DQN gets: its scaled angles, their sines, the last effort, its reward, and the best of their
-greedy trials as their policy. Every simulated step counts, trials too. `--tune` tries each of their settings on
-other seeds, in place of the comparison.
+greedy trials as their policy. They have no mirror symmetry and no averaged weights. Every simulated step counts,
+trials too. `--tune` tries each of their settings on other seeds, in place of the comparison.
 """
 
 import argparse
@@ -48,7 +48,9 @@ PEER_SETTINGS: dict[str, list[dict[str, Any]]] = {  # the best first
         {'stack': 8, 'gamma': 0.9, 'learning_rate': 2e-3, 'train_freq': 4, 'target_update_interval': 200},
         {'stack': 4, 'gamma': 0.95, 'learning_rate': 5e-4, 'train_freq': 2, 'target_update_interval': 200},
         {'stack': 4, 'gamma': 0.6, 'learning_rate': 2e-3, 'train_freq': 1, 'target_update_interval': 5,
-         'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.3},
+         'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.3, 'trial_every': 40},
+        {'stack': 4, 'gamma': 0.7, 'learning_rate': 2e-3, 'train_freq': 2, 'target_update_interval': 20,
+         'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.2, 'trial_every': 64},
     ],
     RECURRENT_PPO: [
         {'gamma': 0.8, 'gae_lambda': 0.8, 'learning_rate': 3e-3, 'n_steps': 32},
@@ -148,11 +150,12 @@ def make_peer(name: str, settings: dict[str, Any], stack: int, seed: int) -> Any
 
 def run_peer(name: str, settings: dict[str, Any], seed: int) -> Run:
     settings = dict(settings)
+    trial_every = settings.pop('trial_every', _STEPS_BETWEEN_TRIALS)
     peer = make_peer(name, settings, stack := settings.pop('stack', 1), seed)
     best, trial_steps = Greedy(copy.deepcopy(peer.policy), stack), 0
     scores, started = [(0, best.attempt(RIG, RIG.score_steps).score)], time.process_time()
     while peer.num_timesteps + trial_steps < BUDGETS[name]:
-        peer.learn(_STEPS_BETWEEN_TRIALS, reset_num_timesteps=False)
+        peer.learn(trial_every, reset_num_timesteps=False)
         score = scores[-1][1]
         trial = Greedy(peer.policy, stack).attempt(RIG, min(int(score), _LONGEST_TRIAL))
         trial_steps += trial.episodes[0].steps

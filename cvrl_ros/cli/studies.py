@@ -12,8 +12,6 @@ from cvrl_ros.interruption import INTERRUPTED_STATUS
 
 app = typer.Typer()
 
-_MOST_LINES = 60
-
 
 class Paper(StrEnum):
     ACROBOT = 'acrobot'
@@ -77,7 +75,7 @@ def sweep(
     agent: AgentName = None,
     preset: Preset = None,
     episodes: Episodes = None,
-    seeds: Annotated[int | None, Option(help='For each combination: by default 5.')] = None,
+    seeds: Annotated[int | None, Option(help='For each combination: by default 10.')] = None,
     seed: Seed = 0,
     set: Changes = None,
     out: Out = None,
@@ -98,19 +96,7 @@ def _conduct(plan: Any, context: typer.Context, as_json: bool) -> None:
 
     given = {name: value for name, value in context.params.items() if name in StudyOptions.model_fields}
     options = parse_options(given, StudyOptions)
-    summary = conduct(plan(options), options)
-    show(summary, _text(summary), as_json)
+    summary, text = conduct(plan(options), options)
+    show(summary, text, as_json)
     if not summary['finished']:
         raise typer.Exit(INTERRUPTED_STATUS)
-
-
-def _text(summary: dict[str, Any]) -> str:
-    if not summary['finished']:
-        return f'Stopped early. To carry on, repeat the command with the folder {summary["out"]} as its out.'
-    cells = list(summary['cells'].items())
-    rows = [['', *cells[0][1]], *([name, *figures.values()] for name, figures in cells[:_MOST_LINES])]
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    table = [''.join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    table += [f'and {len(cells) - _MOST_LINES} more in results.csv'] * (len(cells) > _MOST_LINES)
-    heading = f'{summary["title"]}. Medians of {summary["seeds"]} seeds, with 95 % intervals:'
-    return '\n'.join([heading, *table, '', *summary['findings'][:_MOST_LINES], f'Report: {summary["report"]}'])

@@ -23,10 +23,10 @@ def robustness(
         yield kind, size, result
 
 
-def neighbour_scores(policies: Sequence[Policy], rig: Rig, draws: range = NEIGHBOURS) -> list[tuple[float, ...]]:
-    """For each policy, one attempt on each of those neighbours."""
-    scores = [[each.score for each in evaluate(policies, neighbour(rig, draw), 1, seed=draw)] for draw in draws]
-    return list(zip(*scores, strict=True))
+def on_neighbours(policies: Sequence[Policy], rig: Rig) -> list[Evaluation]:
+    """For each policy, one attempt on each neighbour."""
+    attempts = [[each.episodes[0] for each in evaluate(policies, neighbour(rig, n), 1, seed=n)] for n in NEIGHBOURS]
+    return [Evaluation(rig, list(episodes)) for episodes in zip(*attempts, strict=True)]
 
 
 def neighbour(rig: Rig, draw: int) -> Rig:

@@ -28,8 +28,12 @@ def summary_text(summary: dict[str, Any]) -> str:
             f'Report: {summary["report"]}',
         ]
     else:
-        lines.append(f'Stopped early. To carry on, repeat the command with the folder {summary["out"]} as its out.')
+        lines.append(carry_on_text(summary['out']))
     return '\n'.join([*lines, f'Policy: {summary["policy"]}'])
+
+
+def carry_on_text(folder: object) -> str:
+    return f'Stopped early. To carry on, repeat the command with the folder {folder} as its out.'
 
 
 def _excitation_text(summary: dict[str, Any]) -> str:

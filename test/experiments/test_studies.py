@@ -45,6 +45,7 @@ def test_the_acrobot_is_reproduced_with_one_command(tmp_path):
     assert done.returncode == 0, done.stderr
     said = '\n'.join(json.loads(done.stdout)['findings'])
     assert 'Holds: Q̇-learning learns better than plain Q-learning' in said
+    assert 'recipe' not in said
     assert 'Does not hold: 30 of 50 runs of plain Q-learning' in said
     assert (tmp_path / 'report.html').read_text().count('Stroboscopic picture</b>') == 3
 
@@ -75,7 +76,8 @@ def test_the_cart_grid_is_the_papers_and_its_cost_is_known_first():
 def test_verdicts_on_the_cart_follow_the_results(good, runs, verdicts, tmp_path):
     results = {name: outcomes(good(name.split('-')[0], int(name.split('-')[1])), runs) for name in papers.MODELS}
     said = findings(cartpole_page, papers.plan_cartpole(StudyOptions()), results, tmp_path)
-    assert ''.join(text[0] for text in said[:5]) == verdicts
+    assert 'differ from the paper’s recipe' in said[0]
+    assert ''.join(text[0] for text in said[1:6]) == verdicts
 
 
 def test_an_ablation_names_only_clear_differences(tmp_path):
@@ -107,5 +109,6 @@ def test_a_cart_run_notes_when_it_first_became_good():
 
 
 def test_a_run_that_diverges_is_a_result_and_not_the_end_of_the_sweep():
-    runs = trained('cartpole', 'reservoir_dqn', optimiser='sgd', learning_rate=1e6)
+    runs = trained('cartpole', 'reservoir_dqn', optimiser='sgd', learning_rate=1e6, batch_size=1, update_every=1)
+    assert not all(run.episodes for run in runs)
     assert all('diverged' in run.failure and not run.good for run in runs)

@@ -26,7 +26,7 @@ RUNS = 24
 
 def sweep(folder, **options):
     options = StudyOptions(out=str(folder), **{'episodes': 3, 'seeds': 2, 'workers': 1, **options})
-    return conduct(plan_grid(options), options)
+    return conduct(plan_grid(options), options)[0]
 
 
 def saved(folder):
@@ -112,11 +112,15 @@ def test_a_finished_sweep_may_grow_but_is_never_overwritten(tmp_path):
     for smaller in ({'grid': ('alpha=0.5',)}, {'grid': ('alpha=0.5,1',), 'seeds': 1}, {'rig': 'acrobot_bench'}):
         with pytest.raises(BadInput, match='already holds'):
             sweep(tmp_path, **smaller)
+    with pytest.raises(BadInput, match='a different sweep'):
+        sweep(tmp_path, preset='paper')
     with locked(tmp_path), pytest.raises(BadInput, match='still going'):
         sweep(tmp_path, grid=('alpha=0.5,1',))
     assert sweep(tmp_path, grid=('alpha=0.5,1,1.0',), seeds=2)['runs'] == 4  # the last two are one setting
     assert saved(tmp_path) == before
     assert len(rows(tmp_path / 'results.csv')) == 6
+    summary = sweep(tmp_path, grid=('alpha=0.5,1,1.0', 'trace=0'))  # a new axis, with only the old value
+    assert summary['cells']['alpha=1 trace=0']['score']['high'] <= 1000
     next(iter(before)).write_text('{"seed"')
     with pytest.raises(BadInput, match='is damaged'):
         sweep(tmp_path, grid=('alpha=0.5,1,1.0',))
@@ -151,7 +155,7 @@ def test_grids_as_people_type_them(grid, names):
         ({'grid': ('alpa=1',)}, 'did you mean `alpha`'),
         ({'grid': ('alpha=0.5,7',)}, 'alpha: should be less'),
         ({'grid': ('alpha=0.5',), 'set': ('alpha=1',)}, 'given twice'),
-        ({'grid': ('rig=acrobot,cartpole',)}, 'each kind by itself'),
+        ({'grid': ('rig=acrobot,cartpole',)}, 'each by itself'),
         ({'grid': ('agent=[a],[b]',)}, 'write KEY=VALUE'),
         ({'grid': tuple(f'{key}={list(range(100))}' for key in ('trace', 'replay'))}, '10,000 combinations'),
         ({'seeds': 100_000, 'episodes': 1000}, 'Split it'),

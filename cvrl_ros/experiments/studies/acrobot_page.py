@@ -5,7 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from cvrl_ros.agents.policy_file import read_policy
 from cvrl_ros.experiments.filming import film
-from cvrl_ros.experiments.studies.claims import Claim, compare, share_claim, verdict
+from cvrl_ros.experiments.studies.claims import (
+    LEAST_FOR_INTERVAL,
+    Claim,
+    compare,
+    recipe_findings,
+    share_claim,
+    verdict,
+)
 from cvrl_ros.experiments.studies.pages import curves_chart, study_page
 from cvrl_ros.experiments.studies.papers import NO_PHASE, OTHER_BINS, QDOT, RANDOM, Q
 from cvrl_ros.experiments.sweeps.figures import Share, median_of
@@ -47,7 +54,7 @@ def acrobot_page(folder: SweepFolder, results: Results) -> Page:
             'The median one is shown, as in the paper’s Figure 6.',
         ),
     ]
-    findings = [claim.finding() for claim in _claims(results)]
+    findings = [*recipe_findings(folder, 'acrobot'), *(claim.finding() for claim in _claims(results))]
     if QDOT + OTHER_BINS in results:
         findings.append(
             Finding(
@@ -68,12 +75,13 @@ def _within(outcomes: Sequence[Outcome]) -> Share:
 
 
 def _claims(results: Results) -> Iterator[Claim]:
+    enough = len(results[QDOT]) >= LEAST_FOR_INTERVAL
     for name, should_fall in ((QDOT, True), (Q, False)):
         left = median_of([100 * each.final_steps / final_steps(each.lengths[::-1]) for each in results[name]])
         falls = True if left.high < 100 * _FALL else False if left.low > 100 * _FALL else None
         yield Claim(
             f'The curve of {name} {"falls" if should_fall else "does not fall"}.',
-            None if falls is None else falls == should_fall,
+            None if falls is None or not enough else falls == should_fall,
             f'The last tenth of a run takes {left} % of the steps of its first.',
         )
     for name, theirs in PAPER_COUNTS.items():
@@ -86,7 +94,7 @@ def _claims(results: Results) -> Iterator[Claim]:
         f'{QDOT} learns better than {Q}.', better, f'They end at {median_of(qdot)} and {median_of(real)} steps.'
     )
     evidence, from_phase = f'With β = 0° it ends at {median_of(unturned)} steps', None
-    if better:
+    if better and enough:
         gain = statistics.median(real) - statistics.median(qdot)
         _, low, high = median_of(unturned)
         midway = statistics.median(qdot) + gain / 2

@@ -4,8 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from cvrl_ros.experiments.studies.claims import Claim, agrees, compare, compare_shares, share_claim, verdict
-from cvrl_ros.experiments.studies.pages import curves_chart, study_page
+from cvrl_ros.experiments.studies.claims import (
+    Claim,
+    agrees,
+    compare,
+    compare_shares,
+    recipe_findings,
+    share_claim,
+    verdict,
+)
+from cvrl_ros.experiments.studies.pages import CURVES, curves_chart, study_page
 from cvrl_ros.experiments.studies.papers import TIME_CONSTANTS
 from cvrl_ros.experiments.sweeps.figures import Share, good_share, median_of, steps_to_good
 from cvrl_ros.experiments.sweeps.folder import SweepFolder
@@ -29,7 +37,7 @@ def cartpole_page(folder: SweepFolder, results: Results) -> Page:
         levels = {'the paper, at τs = 1': 100 * PAPER_FAST_ONLY.value} if measure is _success else {}
         return Chart(title, 'τs', unit, series, levels, size='full', from_zero=True, x_step=1)
 
-    curves = f'A curve is the smoothed mean of up to {_SEEDS_A_CURVE} successful runs; if there is none, of all.'
+    curves = f'A curve is of up to {_SEEDS_A_CURVE} successful runs; if there is none, of all. {CURVES}'
     sections = [
         Section(
             'Mixed: time constants 1 and τs',
@@ -52,7 +60,8 @@ def cartpole_page(folder: SweepFolder, results: Results) -> Page:
             'Not in the paper. A gap means that half of the runs never got there.',
         ),
     ]
-    findings = [*(claim.finding() for claim in _claims(results)), *_speed_findings(results, good)]
+    verdicts = [claim.finding() for claim in _claims(results)]
+    findings = [*recipe_findings(folder, 'cartpole'), *verdicts, *_speed_findings(results, good)]
     return study_page(folder, results, findings, sections)
 
 
@@ -98,7 +107,9 @@ def _claims(results: Results) -> Iterator[Claim]:
     if mixed:
         learned = [slow for slow, share in mixed.items() if share.hits]
         evidence = f'Some run succeeds at {len(learned)} of the {len(mixed)} values tried.'
-        yield Claim('The mixed model can learn to balance at every τs.', len(learned) == len(mixed) or None, evidence)
+        yield Claim(
+            'The mixed model can learn to balance at every τs.', len(learned) == len(TIME_CONSTANTS) or None, evidence
+        )
     if fast := mixed.pop(1, None):
         yield share_claim('With τs = 1, 55 % of runs succeed.', fast, PAPER_FAST_ONLY)
     if fast and mixed:
@@ -108,7 +119,7 @@ def _claims(results: Results) -> Iterator[Claim]:
         refuted = gain < 0 or (fast.interval[0] > _NO_ROOM and fast.value >= slow.value)
         yield Claim(
             'Every mixed model with τs above 1 succeeds more often than τs = 1.',
-            False if refuted else (gain > 0 and higher == len(mixed)) or None,
+            False if refuted else (gain > 0 and higher == len(TIME_CONSTANTS) - 1) or None,
             f'{higher} of {len(mixed)} do. Together they have {slow}, against {fast}.',
         )
     if (both := [_pooled(results, kind, range(2, 5)) for kind in _KINDS])[0] and both[1]:

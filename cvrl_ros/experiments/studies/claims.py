@@ -6,13 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from cvrl_ros.agents.catalogue import choose_settings
 from cvrl_ros.experiments.sweeps.figures import Share
+from cvrl_ros.experiments.sweeps.folder import SweepFolder
 from cvrl_ros.reports.page import Finding
+from cvrl_ros.rigs.loading import read_rig
 
 LEVEL = 0.05
-_LEAST_RUNS = 5  # with fewer, no result could contradict anything
+_ENOUGH_RUNS, _NEAR = 20, 0.1
+LEAST_FOR_INTERVAL = 6  # with fewer runs, even their whole range is no 95 % interval of the median
 METHOD = (
-    'Brackets hold 95 % intervals over seeds: order statistics for a median, Wilson’s for a share. '
+    'Brackets hold 95 % intervals over seeds: Wilson’s for a share, and order statistics for a median (with under '
+    'six seeds, only their range). '
     'Shares are compared by Fisher’s exact test and other figures by Mann and Whitney’s, at the 5 % level.'
 )
 
@@ -45,12 +50,25 @@ def compare_shares(first: Share, second: Share) -> int:
 
 
 def agrees(ours: Share, theirs: Share) -> bool | None:
-    return False if compare_shares(ours, theirs) else True if ours.runs >= _LEAST_RUNS else None
+    """That no difference shows is not enough: with few runs, none ever does."""
+    if compare_shares(ours, theirs):
+        return False
+    return (min(ours.runs, theirs.runs) >= _ENOUGH_RUNS and abs(ours.value - theirs.value) <= _NEAR + 1e-9) or None
 
 
 def share_claim(text: str, ours: Share, theirs: Share) -> Claim:
     holds = agrees(ours, theirs)
-    return Claim(text, holds, f'Ours: {ours}{", which is within chance of that" if holds else ""}.')
+    return Claim(text, holds, f'Ours: {ours}{"" if holds is False else ", which is within chance of that"}.')
+
+
+def recipe_findings(folder: SweepFolder, rig: str) -> list[Finding]:
+    """A warning, unless the first cell is the paper's in all that the grid does not vary."""
+    cell = next(iter(folder.sweep.cells.values()))
+    varied = {key: value for key, value in cell.settings if key == 'time_constants'}
+    if cell.rig == read_rig(rig) and cell.settings == choose_settings(cell.agent, cell.rig, 'paper', varied):
+        return []
+    text = 'These runs differ from the paper’s recipe or rig. A verdict says whether its claim carries over to them.'
+    return [Finding(text)]
 
 
 def verdict(comparison: int) -> bool | None:

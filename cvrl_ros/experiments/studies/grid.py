@@ -22,8 +22,10 @@ def plan_grid(options: StudyOptions) -> Study:
     if (count := math.prod(map(len, axes.values()))) > MOST_CELLS:
         raise BadInput(f'grid: has {count:,} combinations. Keep it within {MOST_CELLS:,}.')
     rigs = {name: read_rig(str(name)) for name in axes.get('rig', [options.rig or 'acrobot'])}
-    if len({rig.kind for rig in rigs.values()}) > 1:
-        raise BadInput("grid rig: an Acrobot's scores cannot be set against a cart's. Sweep each kind by itself.")
+    if len({(rig.kind, rig.score_steps or rig.goal.max_steps) for rig in rigs.values()}) > 1:
+        raise BadInput(
+            'grid rig: scores differ in meaning between kinds, and with goal.max_steps. Sweep each by itself.'
+        )
     cells = {}
     for values in product(*axes.values()):
         point = dict(zip(axes, values, strict=True))
@@ -32,7 +34,7 @@ def plan_grid(options: StudyOptions) -> Study:
         changes = fixed | {key: value for key, value in point.items() if key not in _CHOICES}
         cell = make_cell(rig, agent, point.get('preset', options.preset or 'tuned'), changes)
         cells[' '.join(f'{key}={_text(value)}' for key, value in point.items()) or agent] = cell
-    sweep = Sweep(f'Sweep on {", ".join(rig.name for rig in rigs.values())}', cells, options.seed_range(5))
+    sweep = Sweep(f'Sweep on {", ".join(rig.name for rig in rigs.values())}', cells, options.seed_range(10))
     return Study(sweep, 'cvrl_ros.experiments.studies.pages:grid_page')
 
 

@@ -1,5 +1,6 @@
 """The parts that every study's report has, and the reports of grids and ablations."""
 
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,10 @@ from cvrl_ros.reports.learning import settings_section
 from cvrl_ros.reports.page import Finding, Page, Section, Table, counted
 from cvrl_ros.runs.plan import provenance
 
+CURVES = (
+    'Curves are smoothed means of training episodes, exploration included, in their 95 % bands. A run that has '
+    'stopped early drops out, which leaves the slower ones; a curve ends when over half have.'
+)
 _MOST_CURVES = 8  # the palette's colours
 _SMOOTHING = 25  # a curve is smoothed over this part of a run: 200 of 5,000 episodes, as in the second paper
 
@@ -41,19 +46,18 @@ def study_page(folder: SweepFolder, results: Results, findings: Sequence[Finding
 
 
 def mean_curve(label: str, outcomes: Sequence[Outcome], colour: int) -> list[Series]:
-    """The smoothed mean length of each episode, in its 95 % band. A seed that has stopped no longer counts."""
-    runs = [each.lengths for each in outcomes]
-    window = max(1, min(max(map(len, runs)) // _SMOOTHING, *map(len, runs)))
-    steps = np.ma.masked_all((len(runs), max(map(len, runs)) - window + 1))
+    if not (runs := [each.lengths for each in outcomes if each.episodes]):
+        return []
+    length = statistics.median_high(map(len, runs))
+    window = max(1, min(length // _SMOOTHING, *map(len, runs)))
+    steps = np.ma.masked_all((len(runs), length - window + 1))
     for row, lengths in zip(steps, runs, strict=True):
-        sums = np.cumsum([0, *lengths])
-        row[: len(lengths) - window + 1] = (sums[window:] - sums[:-window]) / window
-    mean, numbers = steps.mean(axis=0).filled(), np.arange(steps.shape[1]) + window - 1
+        sums = np.cumsum([0, *lengths[:length]])
+        row[: len(sums) - window] = (sums[window:] - sums[:-window]) / window
+    mean, numbers = steps.mean(axis=0).filled(), np.arange(window - 1, length)
     reach = 1.96 * steps.std(axis=0).filled() / np.sqrt(np.maximum(steps.count(axis=0) - 1, 1))
-    return [
-        Series('', numbers, [mean - reach, mean + reach], 'band', colour),
-        Series(label, numbers, mean, colour=colour),
-    ]
+    band = Series('', numbers, [mean - reach, mean + reach], 'band', colour)
+    return [band, Series(label, numbers, mean, colour=colour)]
 
 
 def curves_chart(title: str, results: Results) -> Chart:
@@ -69,7 +73,7 @@ def grid_page(folder: SweepFolder, results: Results) -> Page:
     best = Finding(f'The best median score is {scores[ranked[0]]}, by {ranked[0]}.', 'good')
     title = 'Learning curves' + f' of the best {_MOST_CURVES}' * (len(ranked) > _MOST_CURVES)
     chart = curves_chart(title, {name: results[name] for name in ranked})
-    return study_page(folder, results, [best], [Section('Learning', [chart])])
+    return study_page(folder, results, [best], [Section('Learning', [chart], CURVES)])
 
 
 def ablation_page(folder: SweepFolder, results: Results) -> Page:
@@ -81,7 +85,7 @@ def ablation_page(folder: SweepFolder, results: Results) -> Page:
         for start in range(0, len(names), _MOST_CURVES - 1):
             shown = {name.partition(SEPARATOR)[2]: variants[name] for name in names[start : start + _MOST_CURVES - 1]}
             charts.append(curves_chart(f'Changes to {preset}', {preset: results[preset], **shown}))
-    return study_page(folder, results, findings, [Section('Learning', charts)])
+    return study_page(folder, results, findings, [Section('Learning', charts, CURVES)])
 
 
 def _difference(name: str, changed: Sequence[Outcome], base: Sequence[Outcome]) -> Finding:

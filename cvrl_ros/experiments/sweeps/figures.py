@@ -9,6 +9,19 @@ from cvrl_ros.experiments.intervals import median_interval, share_interval
 from cvrl_ros.experiments.sweeps.outcome import Outcome
 
 NEVER = math.inf
+_PLAIN = {
+    'untrained': 'untrained_score', 'training steps': 'steps', 'validation steps': 'validation_steps',
+    'seconds': 'seconds',
+}  # fmt: skip
+
+
+class Plain(NamedTuple):
+    value: float
+
+    def __str__(self) -> str:
+        if self.value == NEVER:
+            return 'never'
+        return f'{self.value:.2g}' if self.value < 1 else f'{self.value:,.{int(self.value < 1000)}f}'.removesuffix('.0')
 
 
 class Median(NamedTuple):
@@ -17,9 +30,7 @@ class Median(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        value, low, high = (
-            'never' if each == NEVER else f'{each:,.{int(each < 1000)}f}'.removesuffix('.0') for each in self
-        )
+        value, low, high = (str(Plain(each)) for each in self)
         return value if low == high else f'{value} ({low}–{high})'
 
 
@@ -40,6 +51,17 @@ class Share(NamedTuple):
         return f'{self.hits}/{self.runs} ({100 * low:.0f}–{100 * high:.0f} %)'
 
 
+Figure = Plain | Median | Share
+
+
+def as_json(figure: Figure) -> dict[str, float | None]:
+    """Null stands for never."""
+    numbers = figure._asdict()
+    if isinstance(figure, Share):
+        numbers |= Median(figure.value, *figure.interval)._asdict()
+    return {name: None if number == NEVER else number for name, number in numbers.items()}
+
+
 def median_of(values: Sequence[float]) -> Median:
     return Median(statistics.median(values), *median_interval(values))
 
@@ -52,20 +74,17 @@ def steps_to_good(outcomes: Sequence[Outcome]) -> list[float]:
     return [each.steps_to_good or NEVER for each in outcomes]
 
 
-def cell_figures(outcomes: Sequence[Outcome]) -> dict[str, Median | Share | str]:
+def cell_figures(outcomes: Sequence[Outcome]) -> dict[str, Figure]:
     """By their headings."""
-    scores, good_score = [each.score for each in outcomes], outcomes[0].good_score
-    figures: dict[str, Median | Share | str] = {'score': median_of(scores)}
-    if good_score:
+
+    def median(field: str) -> Median:
+        return median_of([getattr(each, field) for each in outcomes])
+
+    figures: dict[str, Figure] = {'score': median('score')}
+    if good_score := outcomes[0].good_score:
         figures[f'end at {good_score:g}'] = good_share(outcomes)
         figures[f'steps to {good_score:g}'] = median_of(steps_to_good(outcomes))
     else:
-        figures['worst'] = f'{max(scores):,g}'
-        figures['on neighbours'] = median_of([each.neighbour_score or NEVER for each in outcomes])
-        figures['final length'] = median_of([each.final_steps for each in outcomes])
-    return figures | {
-        'untrained': f'{statistics.median(each.untrained_score for each in outcomes):,.0f}',
-        'training steps': f'{statistics.median(each.steps for each in outcomes):,.0f}',
-        'validation steps': f'{statistics.median(each.validation_steps for each in outcomes):,.0f}',
-        'seconds': f'{statistics.median(each.seconds for each in outcomes):.3g}',
-    }
+        figures['worst'] = Plain(max(each.score for each in outcomes))
+        figures |= {'on neighbours': median('neighbour_score'), 'final length': median('final_steps')}
+    return figures | {heading: Plain(median(field).value) for heading, field in _PLAIN.items()}

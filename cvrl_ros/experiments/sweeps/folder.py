@@ -51,13 +51,18 @@ class SweepFolder:
         )
         if held.format_version != FORMAT_VERSION:
             raise BadInput(f'{self._file}: format_version: this release reads {FORMAT_VERSION}. Upgrade cvrl_ros.')
-        if held.title != self.sweep.title:
+        theirs, ours = set(held.cells.values()), set(self._description.cells.values())
+        if held.title != self.sweep.title or not theirs & ours:
             raise refusal(self.path, f'already holds a different sweep ({held.title})')
-        grows = held.cells.items() <= self._description.cells.items()
-        if found and not (grows and held.seed in seeds and held.seed + held.seeds - 1 in seeds):
+        if found and not (theirs <= ours and held.seed in seeds and held.seed + held.seeds - 1 in seeds):
             raise refusal(self.path, 'already holds results of settings or seeds that this sweep leaves out')
 
+    def claim(self) -> None:
+        if not self._file.exists():
+            self.describe()
+
     def describe(self) -> None:
+        """Call as the tables are written: `check` takes it for what they hold."""
         write_atomically(self._file, dump_yaml(self._description.model_dump()).encode())
 
     def policy_path(self, cell: Cell, seed: int) -> Path:

@@ -1,9 +1,7 @@
 """What one run of a sweep gave."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated
-
-from pydantic import Field
 
 from cvrl_ros.runs.summary import final_steps
 from cvrl_ros.validation import Schema
@@ -14,17 +12,19 @@ GOOD_SHARE = 0.9
 
 class Outcome(Schema):
     seed: int
-    episodes: Annotated[list[tuple[int, float, bool]], Field(min_length=1)]
+    episodes: list[tuple[int, float, bool]]
     """Each one's steps, return and success."""
     validation_steps: int
     score: float
     success_rate: float
     untrained_score: float
     neighbour_score: float | None = None
+    neighbour_success_rate: float | None = None
     """Only an Acrobot's."""
     good_score: float | None = None
     steps_to_good: int | None = None
     """Only a cart's: the training steps after which its policy first had the good score."""
+    validation_steps_to_good: int | None = None
     seconds_to_good: float | None = None
     failure: str | None = None
     """Why learning stopped, if it diverged. The scores are then of the last good policy."""
@@ -41,7 +41,7 @@ class Outcome(Schema):
 
     @property
     def final_steps(self) -> float:
-        return final_steps(self.lengths)
+        return final_steps(self.lengths) if self.episodes else math.inf
 
     @property
     def good(self) -> bool:

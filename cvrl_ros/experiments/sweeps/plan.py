@@ -14,7 +14,7 @@ from cvrl_ros.rigs.loading import describe_rig
 from cvrl_ros.rigs.schema import Rig
 
 MOST_RUNS = 100_000
-MOST_EPISODES = 50_000_000
+MOST_EPISODES = 10_000_000  # under 3 GB, as the tables are made
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,11 @@ class Sweep:
     seeds: range
 
     def __post_init__(self) -> None:
-        check_size(len(self.distinct_cells), len(self.seeds))
+        if (runs := len(self.distinct_cells) * len(self.seeds)) > MOST_RUNS:
+            raise BadInput(f'seeds: a sweep holds at most {MOST_RUNS:,} runs, not {runs:,}. Split it.')
         if (episodes := len(self.seeds) * sum(cell.settings.episodes for cell in self.distinct_cells)) > MOST_EPISODES:
             raise BadInput(f'episodes: a sweep holds at most {MOST_EPISODES:,} in all, not {episodes:,}. Split it.')
 
     @property
     def distinct_cells(self) -> list[Cell]:
         return list({cell.key: cell for cell in self.cells.values()}.values())
-
-
-def check_size(cells: int, seeds: int) -> None:
-    if cells * seeds > MOST_RUNS:
-        raise BadInput(f'seeds: a sweep holds at most {MOST_RUNS:,} runs, not {cells:,} × {seeds:,}. Split it.')

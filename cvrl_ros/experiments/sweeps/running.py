@@ -33,7 +33,7 @@ def run_sweep(
     if missing := [(cell, seeds) for cell in cells if (seeds := [s for s in sweep.seeds if s not in done[cell.key]])]:
         with cluster_pool(cluster) if cluster else local_pool(workers) as pool, Interruption() as interruption:
             announce(missing, pool.workers)
-            folder.describe()
+            folder.claim()
             with Progress('run', len(cells) * len(sweep.seeds), sum(map(len, done.values()))) as progress:
                 for cell, outcome, policy in _play(pool, _tasks(missing, pool.workers), interruption):
                     folder.save(cell, outcome, policy)
@@ -41,7 +41,6 @@ def run_sweep(
                     progress.count(f'{names[cell.key]}, seed {outcome.seed}, score {outcome.score:.4g}')
         if any(len(outcomes) < len(sweep.seeds) for outcomes in done.values()):
             return None
-    folder.describe()
     return {name: [done[cell.key][seed] for seed in sweep.seeds] for name, cell in sweep.cells.items()}
 
 

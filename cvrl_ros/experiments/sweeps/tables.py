@@ -8,8 +8,8 @@ from cvrl_ros.experiments.sweeps.folder import SweepFolder
 from cvrl_ros.experiments.sweeps.outcome import Results
 
 _COLUMNS = (
-    'seed', 'score', 'success_rate', 'untrained_score', 'neighbour_score', 'final_steps', 'steps', 'validation_steps',
-    'steps_to_good', 'failure',
+    'seed', 'score', 'success_rate', 'untrained_score', 'neighbour_score', 'neighbour_success_rate',
+    'final_steps', 'steps', 'validation_steps', 'steps_to_good', 'validation_steps_to_good', 'failure',
 )  # fmt: skip
 
 

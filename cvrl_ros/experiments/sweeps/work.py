@@ -1,6 +1,5 @@
 """What a worker does: train some seeds of one cell, and score them. It touches no file."""
 
-import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from cvrl_ros.agents.table_agent import TableAgent
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.experiments.evaluation import attempts_to_score, evaluate
 from cvrl_ros.experiments.playing import play, play_alone
-from cvrl_ros.experiments.robustness import neighbour_scores
+from cvrl_ros.experiments.robustness import on_neighbours
 from cvrl_ros.experiments.sweeps.outcome import GOOD_SHARE, Outcome
 from cvrl_ros.experiments.sweeps.plan import Cell
 from cvrl_ros.rigs.purposes import Purpose
@@ -57,8 +56,8 @@ def train_and_score(cell: Cell, seeds: Sequence[int], version: str) -> list[tupl
         pupil.found |= {'seed': pupil.agent.seed, 'validation_steps': pupil.agent.private_steps}
         pupil.found['good_score'] = _good_score(cell)
     if rig.kind == 'acrobot':
-        for pupil, scores in zip(pupils, neighbour_scores(policies, rig), strict=True):
-            pupil.found['neighbour_score'] = statistics.median(scores)
+        for pupil, result in zip(pupils, on_neighbours(policies, rig), strict=True):
+            pupil.found |= {'neighbour_score': result.score, 'neighbour_success_rate': result.success_rate}
     files = (encode_policy(policy, compress=True) for policy in policies)
     return [(Outcome(**pupil.found), file) for pupil, file in zip(pupils, files, strict=True)]
 
@@ -90,10 +89,9 @@ def _train_alone(pupil: _Pupil) -> None:
                 before, scored = scored, pupil.policy()
                 if _differ(before, scored) and evaluate([scored], cell.rig)[0].score >= good_score:
                     found |= {'steps_to_good': steps, 'seconds_to_good': paused - started}
+                    found['validation_steps_to_good'] = pupil.agent.private_steps
                 started += time.thread_time() - paused
     except JobFailed as failure:
-        if not found['episodes']:
-            raise
         found['failure'] = str(failure)
     found['seconds'] = time.thread_time() - started
 
