@@ -4,21 +4,25 @@ python -m benchmarks.realtime [--seconds S] [--rigs R ...] [--plant board|simula
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cvrl_ros import load_rig
+from cvrl_ros.priority import Priority, real_time
 
 _CVRL = [sys.executable, '-m', 'cvrl_ros']
-_START_SECONDS = 120.0
+_START_SECONDS, _WITNESS_SECONDS = 120.0, 0.004
 
 
 @contextmanager
@@ -28,6 +32,18 @@ def _running(*arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
             yield process
         finally:
             process.terminate()
+
+
+def _stalls(core: int, seconds: float) -> list[tuple[float, float]]:
+    """When, and by how much, a bare loop that outranks all our processes woke late: the machine's own stalls."""
+    os.sched_setaffinity(0, {core})
+    stalls, end = [], time.time() + seconds
+    with real_time(Priority.BOARD + 1):
+        while (before := time.time()) < end:
+            time.sleep(_WITNESS_SECONDS)
+            if (late := time.time() - before - _WITNESS_SECONDS) > _WITNESS_SECONDS:
+                stalls.append((before, late))
+    return stalls
 
 
 class _Monitor:
@@ -44,6 +60,8 @@ class _Monitor:
         self.observed: dict[int, int] = {}
         self.commanded: dict[int, int] = {}
         self.status: dict[str, str] = {}
+        self.misses: list[float] = []
+        """When each was reported, which is up to a second later."""
 
         def on_observation(message: Any, info: dict[str, int]) -> None:
             self.observed[stamp_of(message)] = info['source_timestamp']
@@ -53,7 +71,9 @@ class _Monitor:
                 self.commanded[stamp_of(message)] = info['received_timestamp']
 
         def on_diagnostics(message: Any) -> None:
+            before = self.status.get('missed_periods', '0')
             self.status.update(status_values(message, 'plant'))
+            self.misses += [time.time()] * (int(self.status['missed_periods']) - int(before))
             if self.commanded and self.status.get('state') == 'disarmed':
                 arm.call_async(Trigger.Request())  # A cart waits for this before each episode.
 
@@ -75,7 +95,9 @@ class _Monitor:
         if time.monotonic() < deadline or not started:
             raise SystemExit('the run ended early or never started')
 
-    def report(self, period: float) -> str:
+    def report(self, period: float, stalls: list[tuple[float, float]]) -> str:
+        long = [when for when, late in stalls if late > period / 2]
+        explained = sum(any(0 < miss - when < 1.1 + period for when in long) for miss in self.misses)
         answered = self.commanded.keys() & self.observed.keys()
         latencies = [(self.commanded[stamp] - self.observed[stamp]) / 1e6 for stamp in answered]
         median, high, worst = np.percentile(latencies, [50, 99, 100])
@@ -84,7 +106,9 @@ class _Monitor:
             f'{len(latencies)} commands; latency median {median:.2f} ms, 99th percentile {high:.2f} ms, '
             f'worst {worst:.2f} ms; {self.status["missed_periods"]} missed periods, '
             f'{self.status["late_commands"]} late commands, '
-            f'{np.sum(sent > 1.5 * period)} of {len(sent)} observations over half a period late'
+            f'{np.sum(sent > 1.5 * period)} of {len(sent)} observations over half a period late. '
+            f'The machine stalled a core {len(long)} times for over half a period, at most for '
+            f'{1000 * max((late for _, late in stalls), default=0):.0f} ms; {explained} of the misses came with one'
         )
 
 
@@ -97,8 +121,7 @@ def _measure(rig: str, plant: str, learn: bool, seconds: float) -> str:
         if learn:
             options += ['--learn']
         else:
-            subprocess.run([*_CVRL, 'train', '--rig', rig, '--out', folder], check=True, capture_output=True)
-            options += ['--policy', folder / 'policy.npz']
+            options += ['--policy', 'pretrained']
         if plant == 'board':
             board = stack.enter_context(_running('board', '--rig', rig, '--link', folder / 'port'))
             while board.poll() is None and not (folder / 'port').exists():
@@ -108,8 +131,12 @@ def _measure(rig: str, plant: str, learn: bool, seconds: float) -> str:
             options += ['--realtime']
         monitor = _Monitor(stack.enter_context(open_session('_realtime_monitor')))
         stack.callback(monitor.node.destroy_node)
-        monitor.watch(stack.enter_context(_running('run', *options)), seconds)
-        return monitor.report(load_rig(rig).period)
+        cores = os.sched_getaffinity(0)
+        witnesses = stack.enter_context(ProcessPoolExecutor(len(cores), get_context('spawn')))
+        watching = [witnesses.submit(_stalls, core, seconds + 10) for core in cores]
+        with _running('run', *options) as run:
+            monitor.watch(run, seconds)
+        return monitor.report(load_rig(rig).period, [stall for each in watching for stall in each.result()])
 
 
 def main() -> None:
@@ -117,7 +144,7 @@ def main() -> None:
     parser.add_argument('--seconds', type=float, default=20.0, help='for each rig')
     parser.add_argument('--rigs', nargs='+', default=['acrobot_bench', 'cartpole'])
     parser.add_argument('--plant', choices=['board', 'simulator'], default='board')
-    parser.add_argument('--learn', action='store_true', help='learn online, in place of running a trained policy')
+    parser.add_argument('--learn', action='store_true', help='learn online, in place of running the pretrained policy')
     options = parser.parse_args()
     for rig in options.rigs:
         result = _measure(rig, options.plant, options.learn, options.seconds)

@@ -13,6 +13,7 @@ from typing import TextIO
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.hardware.mishaps import Mishap
 from cvrl_ros.hardware.virtual_board import VirtualBoard
+from cvrl_ros.priority import Priority, real_time
 
 _LOG_EVERY_US = 5000
 # Racing through a longer stall of this process would time the host out before it could answer.
@@ -32,6 +33,7 @@ def serve(
         terminal = plugged.enter_context(_terminal_at(link))
         rows = files.enter_context(_open_log(log, joints)) if log else None
         port, due = _Port(terminal), time.monotonic()
+        files.enter_context(real_time(Priority.BOARD))  # A real board never waits for the host's processor.
         on_ready()
         while not interrupted():
             if Mishap.UNPLUG in board.mishaps:

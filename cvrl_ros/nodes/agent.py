@@ -22,6 +22,7 @@ from cvrl_ros.nodes.messages import set_header, status_message
 from cvrl_ros.nodes.plant_client import PlantClient
 from cvrl_ros.nodes.session import Session, open_session
 from cvrl_ros.numba_start import start_numba
+from cvrl_ros.priority import Priority, real_time
 from cvrl_ros.runs.background_saver import BackgroundSaver
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
@@ -98,7 +99,7 @@ class _AgentNode:
         plant.listen(self._consume)
         told_disarmed = False
         try:
-            with self._progress:
+            with self._progress, real_time(Priority.AGENT, not self._learner.run.repeatable):
                 while session.running and not (self._runner.finished and (self._settled or plant.disarmed)):
                     if plant.disarmed and not told_disarmed:
                         session.node.get_logger().info('The plant is disarmed. Call its arm service, or press Ctrl-C.')

@@ -17,6 +17,7 @@ from cvrl_ros.control.plant import Refused
 from cvrl_ros.nodes import topics
 from cvrl_ros.nodes.messages import set_header, stamp_of, status_message
 from cvrl_ros.nodes.session import Session
+from cvrl_ros.priority import Priority, real_time
 from cvrl_ros.rigs.schema import Rig
 
 _REPEAT_SECONDS = 0.1
@@ -45,9 +46,10 @@ class PlantServer:
         try:
             if not self._realtime:
                 self._advance()
-            while self._session.running:
-                self.serve_frames() if self._realtime else self._serve_lockstep()
-                self._report()
+            with real_time(Priority.PLANT, self._realtime):
+                while self._session.running:
+                    self.serve_frames() if self._realtime else self._serve_lockstep()
+                    self._report()
         finally:
             self._loop.stop()
         self._report()
