@@ -215,8 +215,10 @@ def main() -> None:
         results[name] = [run_peer(name, candidates[0], SEEDS + n) for n in range(options.seeds)]
     goals = {name: statistics.median(run.scores[-1][1] for run in results[name]) for name in PEER_SETTINGS}
     for name, runs in results.items():
-        soon = (f'to {goal:g}: {statistics.median(run.steps_to(goal) for run in runs):,.0f}' for goal in goals.values())
-        print(f'{name}: {describe(runs)}; steps {", ".join(soon)}')
+        reached = (
+            f'to {goal:g}: {statistics.median(run.steps_to(goal) for run in runs):,.0f}' for goal in goals.values()
+        )
+        print(f'{name}: {describe(runs)}; steps {", ".join(reached)}')
 
 
 if __name__ == '__main__':

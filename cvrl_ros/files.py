@@ -1,21 +1,9 @@
-"""Reading files within a size limit, and writing them whole or not at all."""
+"""Writing files whole or not at all."""
 
 import os
 from pathlib import Path
 
 from cvrl_ros.errors import BadInput, JobFailed
-
-
-def read_limited(path: Path, limit_mb: int, what: str) -> bytes:
-    limit = limit_mb * 2**20
-    try:
-        with path.open('rb') as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise BadInput(f'{path}: cannot read this {what}: {error.strerror}. Check the path.') from error
-    if len(content) > limit:
-        raise BadInput(f'{path}: a {what} is at most {limit_mb} MB. Check that this is the right file.')
-    return content
 
 
 def check_writable(folder: Path, out: Path) -> None:

@@ -14,12 +14,13 @@ from cvrl_ros.agents.catalogue import agent_kind
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.agents.pretrained import PRETRAINED, pretrained_path
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import read_limited, write_atomically
+from cvrl_ros.files import write_atomically
+from cvrl_ros.inputs import POLICY_FILE
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
+from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.validation import Schema, validate
 
 FORMAT_VERSION = 1
-_MOST_MB = 1024
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, OSError, RuntimeError, MemoryError)
 
 
@@ -48,8 +49,8 @@ def encode_policy(policy: Policy, *, compress: bool = False) -> bytes:
 def decode_policy(content: bytes, source: str) -> Policy:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as members:
-            if sum(member.file_size for member in members.infolist()) > _MOST_MB * 2**20:
-                raise ValueError(f'it unpacks to over {_MOST_MB} MB')
+            if sum(member.file_size for member in members.infolist()) > POLICY_FILE.most_mb * 2**20:
+                raise ValueError(f'it unpacks to over {POLICY_FILE.most_mb} MB')
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             arrays = {name: np.asarray(archive[name]) for name in archive}
         described = json.loads(str(arrays.pop('header')))
@@ -71,10 +72,10 @@ def decode_policy(content: bytes, source: str) -> Policy:
     return Policy(header.agent, rig, validate(kind.settings, header.settings, f'{source}: settings'), arrays, source)
 
 
-def read_policy(path: str | os.PathLike[str], rig: str | os.PathLike[str] | None = None) -> Policy:
+def read_policy(path: str | os.PathLike[str], rig: Rig | str | os.PathLike[str] | None = None) -> Policy:
     """The rig matters only to the name `pretrained`."""
     file = pretrained_path(rig or 'acrobot') if path == PRETRAINED else Path(os.path.expanduser(path))
-    return decode_policy(read_limited(file, _MOST_MB, 'policy file'), str(file))
+    return decode_policy(POLICY_FILE.read(file), str(file))
 
 
 def write_policy(path: Path, policy: Policy) -> None:

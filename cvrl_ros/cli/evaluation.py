@@ -37,7 +37,9 @@ def evaluate(
     loaded.check_fits(chosen)
     from cvrl_ros.experiments import evaluation
     from cvrl_ros.experiments.robustness import robustness as try_worse_rigs
+    from cvrl_ros.numba_start import start_numba
 
+    start_numba('the simulator')
     (result,) = evaluation.evaluate([loaded], chosen, episodes, max_steps=max_steps, seed=seed, varied=vary)
     worse = try_worse_rigs(loaded, chosen, episodes, max_steps=max_steps, seed=seed) if robustness else ()
     summary = {'policy': policy, 'rig': chosen.name, 'agent': loaded.agent, **result.figures()}

@@ -59,7 +59,9 @@ def train(
     planned = plan_run(_run_options(context), in_process=True, seeds=seeds)
     RunFolder(planned).check()
     from cvrl_ros.experiments import training
+    from cvrl_ros.numba_start import start_numba
 
+    start_numba('the agent and the simulator')
     _show_run(training.train(planned), as_json)
 
 

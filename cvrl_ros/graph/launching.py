@@ -13,6 +13,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from pydantic import TypeAdapter, ValidationError
 
+from cvrl_ros.agents.pretrained import PRETRAINED
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.confinement import confining_variables
 from cvrl_ros.graph.description import NodeSpec, describe_graph
@@ -34,7 +35,8 @@ def launch_description(kind: str, default_rig: str) -> LaunchDescription:
 def _start(context: Any, kind: str, default_rig: str) -> list[Any]:
     given = context.launch_configurations
     with refusing_bad_input():
-        rig = given['rig'] or (None if given['policy'] or given['port'] else default_rig)
+        has_own_rig = given['policy'] not in ('', PRETRAINED)
+        rig = given['rig'] or (None if has_own_rig or given['port'] else default_rig)
         options = parse_options({name: given[name] for name in OPTION_HELP} | {'rig': rig}, RunOptions)
         run, rviz = plan_run(options), is_set(given, 'rviz')
         if run.rig.kind != kind:

@@ -1,11 +1,10 @@
 """A run's folder: never overwritten by another run, and resumed by the same one."""
 
-import fcntl
 import json
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,9 +14,11 @@ from cvrl_ros.control.episodes import Episode
 from cvrl_ros.errors import BadInput
 from cvrl_ros.files import check_writable, remove_drafts, write_atomically
 from cvrl_ros.runs.learner import Learner
+from cvrl_ros.runs.locking import locked, refusal
 from cvrl_ros.runs.plan import Run
 from cvrl_ros.runs.summary import summary_text
 from cvrl_ros.runs.tables import episodes_csv
+from cvrl_ros.validation import validate
 from cvrl_ros.yaml_text import dump_yaml, parse_yaml, read_yaml
 
 _RESULTS = ('episodes.csv', 'policy.npz', 'policies', 'checkpoints', 'report.html', 'summary.json', 'bag')
@@ -48,6 +49,11 @@ class RunFolder:
         except BadInput as error:
             raise self._refusal('already holds a run.yaml that is damaged, or not of a run') from error
         wanted = parse_yaml(dump_yaml(self.run.identity()), 'this run')
+        # By their meaning, as a description from before a key was added lacks that key.
+        for key, ours in (('settings', self.run.settings), ('rig', self.run.rig)):
+            with suppress(BadInput):
+                if validate(type(ours), held.get(key), key) == ours:
+                    del wanted[key]
         if differing := [key for key in wanted if held.get(key) != wanted[key]]:
             raise self._refusal(f'already holds a different run (in {", ".join(differing)})')
         finished, seed = self.summary(), self.run.seeds[0]
@@ -60,26 +66,19 @@ class RunFolder:
         """Lock the folder, and describe the run in it."""
         self.check()
         self._removals: list[Callable[[], None]] = [] if self.path.exists() else [self.path.rmdir]
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise self._refusal(f'cannot be made: {error.strerror}') from error
-        self._lock = os.open(self.path, os.O_RDONLY)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(self._lock)
-            raise self._refusal('is in use by a run that is still going') from None
-        if self.description.exists():
-            for folder in {self.path, self._checkpoints, self.policy_path(0).parent}:
-                remove_drafts(folder)
-        else:
-            write_atomically(self.description, dump_yaml(self.run.describe()).encode())
-            self._removals.insert(0, self.description.unlink)
+        with ExitStack() as lock:
+            lock.enter_context(locked(self.path))
+            if self.description.exists():
+                for folder in {self.path, self._checkpoints, self.policy_path(0).parent}:
+                    remove_drafts(folder)
+            else:
+                write_atomically(self.description, dump_yaml(self.run.describe()).encode())
+                self._removals.insert(0, self.description.unlink)
+            self._lock = lock.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._lock)
+        self._lock.close()
 
     def abandon(self) -> None:
         """For a run that never began: takes back what entering made, so that the folder can take another."""
@@ -164,7 +163,7 @@ class RunFolder:
         raise self._refusal(f'checkpoints/{path.name} is damaged or not of this run, which cannot go on without it')
 
     def _refusal(self, problem: str) -> BadInput:
-        return BadInput(f'{self.path}: out: {problem}. Choose another folder.')
+        return refusal(self.path, problem)
 
 
 def has_room_to_save(folder: Path, policy_bytes: int) -> bool:

@@ -114,6 +114,14 @@ def test_compiled_episodes_are_those_of_the_runner(rig, learning, every):
     assert bool(compiled.private_steps) == learning
 
 
+def test_a_folder_from_before_a_setting_was_added_is_still_the_same_run(tmp_path):
+    run = planned(tmp_path, episodes=2)
+    summary, description = training.train(run), tmp_path / 'run.yaml'
+    assert '  recent_inputs: 1\n' in description.read_text()
+    description.write_text(description.read_text().replace('  recent_inputs: 1\n', ''))
+    assert training.train(run) == summary
+
+
 def test_a_stack_holds_the_latest_inputs_newest_first():
     agent = new_agent('cartpole_encoders', time_constants=[], recent_inputs=3, feed_effort=False, input_gain=1)
     agent.begin([2.4, 0, 0], 0)

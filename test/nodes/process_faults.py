@@ -160,6 +160,7 @@ def _starve(pid, seconds):
     """Gives the process the lowest priority, on one core with a busy loop."""
     cores = os.sched_getaffinity(0)
     with suppress(ProcessLookupError):
+        os.sched_setscheduler(pid, os.SCHED_OTHER, os.sched_param(0))
         os.setpriority(os.PRIO_PROCESS, pid, 19)
         os.sched_setaffinity(pid, [min(cores)])
     os.sched_setaffinity(0, [min(cores)])

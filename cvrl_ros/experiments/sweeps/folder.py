@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from cvrl_ros.errors import BadInput
 from cvrl_ros.experiments.sweeps.outcome import Outcome
 from cvrl_ros.experiments.sweeps.plan import Cell, Sweep
-from cvrl_ros.files import check_writable, read_limited, write_atomically
+from cvrl_ros.files import check_writable, write_atomically
+from cvrl_ros.inputs import InputFile
 from cvrl_ros.runs.locking import refusal
 from cvrl_ros.runs.plan import provenance
 from cvrl_ros.validation import Schema, validate
@@ -17,7 +18,7 @@ from cvrl_ros.yaml_text import dump_yaml, read_yaml
 
 FORMAT_VERSION = 1
 _RESULTS = ('run.yaml', 'results.csv', 'episodes.csv', 'report.html', 'summary.json')
-_MOST_OUTCOME_MB = 1024
+_OUTCOME_FILE = InputFile('result of a run', 1024)
 
 
 class _Description(Schema):
@@ -74,7 +75,7 @@ class SweepFolder:
         if not (path.exists() and policy.exists()):
             return None
         try:
-            return Outcome.model_validate_json(read_limited(path, _MOST_OUTCOME_MB, 'result of a run'))
+            return Outcome.model_validate_json(_OUTCOME_FILE.read(path))
         except ValidationError:
             raise BadInput(f'{path}: is damaged. Delete it, and that run is played again.') from None
 
