@@ -46,7 +46,6 @@ setup(
         'rich>=13',
         'rosbags>=0.11',
         'scipy>=1.11',
-        'threadpoolctl>=3',
         'typer>=0.16',
         'xacro>=2',
         'zstandard',

@@ -9,6 +9,7 @@ NAMES = (
     'startup',
     'lockstep',
     'realtime',
+    'sweeps',
     'dqn_updates',
     'dqn_race',
     'bag_analysis',

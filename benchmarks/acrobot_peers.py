@@ -43,12 +43,12 @@ STACKED_DQN, RECURRENT_PPO = 'DQN, stacked readings', 'RecurrentPPO'
 BUDGETS = {STACKED_DQN: 20_000, RECURRENT_PPO: 50_000}
 PEER_SETTINGS: dict[str, list[dict[str, Any]]] = {  # the best first
     STACKED_DQN: [
+        {'stack': 4, 'gamma': 0.6, 'learning_rate': 2e-3, 'train_freq': 1, 'target_update_interval': 5,
+         'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.3, 'trial_every': 40},
         {'stack': 4, 'gamma': 0.8, 'learning_rate': 1e-3, 'train_freq': 2, 'target_update_interval': 50},
         {'stack': 2, 'gamma': 0.8, 'learning_rate': 2e-3, 'train_freq': 2, 'target_update_interval': 50},
         {'stack': 8, 'gamma': 0.9, 'learning_rate': 2e-3, 'train_freq': 4, 'target_update_interval': 200},
         {'stack': 4, 'gamma': 0.95, 'learning_rate': 5e-4, 'train_freq': 2, 'target_update_interval': 200},
-        {'stack': 4, 'gamma': 0.6, 'learning_rate': 2e-3, 'train_freq': 1, 'target_update_interval': 5,
-         'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.3, 'trial_every': 40},
         {'stack': 4, 'gamma': 0.7, 'learning_rate': 2e-3, 'train_freq': 2, 'target_update_interval': 20,
          'exploration_initial_eps': 0.4, 'exploration_final_eps': 0.2, 'trial_every': 64},
     ],

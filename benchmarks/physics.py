@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from cvrl_ros import load_rig
@@ -62,18 +61,6 @@ def training_decisions() -> int:
     return sum(episode.steps for batch in play(Simulation(run.rig, Purpose.TRAINING), jobs) for _, episode in batch)
 
 
-def gymnasium_step_seconds(name: str) -> float:
-    env = gymnasium.make(name)
-    env.reset(seed=0)
-
-    def steps() -> None:
-        for step in range(1000):
-            if any(env.step(step % 3)[2:4]):
-                env.reset()
-
-    return best_seconds(steps) / 1000
-
-
 def against(ours: float, peers: dict[str, float]) -> str:
     return '; '.join(f"{ours / rate:.1f}x gymnax's {method} ({rate / 1e6:.1f} M/s)" for method, rate in peers.items())
 
@@ -95,8 +82,6 @@ def main() -> None:
         ours = decisions / best_seconds(work, repeats=2)
         ratios = against(RK4_STEPS_A_DECISION * ours, peers)
         print(f'Q̇ training of {SEEDS} seeds, {name}: {ours / 1e6:.1f} M decisions/s; in RK4 steps, {ratios}')
-    ours, peer = map(gymnasium_step_seconds, ('cvrl_ros.envs:Acrobot-v0', 'Acrobot-v1'))
-    print(f'Gymnasium step: {ours * 1e6:.1f} µs; its own Acrobot-v1 {peer * 1e6:.1f} µs; {peer / ours:.1f}x')
 
 
 if __name__ == '__main__':

@@ -21,15 +21,8 @@ def load_rig(rig: str | os.PathLike[str]) -> Rig:
     return read_rig(rig)
 
 
-def load_policy(path: str | os.PathLike[str], rig: str | os.PathLike[str] | None = None) -> Policy:
+def load_policy(path: str | os.PathLike[str], rig: Rig | str | os.PathLike[str] | None = None) -> Policy:
     """Read and check a policy file. No code in it is ever run. `pretrained` is the one shipped for `rig`."""
-    from pathlib import Path
-
-    from cvrl_ros.agents.pretrained import PRETRAINED
-    from cvrl_ros.inputs import POLICY_FILE
-
-    if path != PRETRAINED:
-        POLICY_FILE.check(Path(os.path.expanduser(path)))  # before the slow imports
     from cvrl_ros.agents.policy_file import read_policy
 
     policy = read_policy(path, rig)

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,12 +17,18 @@ Function = TypeVar('Function', bound=Callable[..., Any])
 
 
 @cache
-def _cache_folder() -> str:
+def _cache_folder() -> str | None:
     """Numba misses edits to a kernel that another file calls, so the folder's name covers all of them."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob('**/*.py')))
     digest = hashlib.sha256(b''.join(text for text in sources if b'from cvrl_ros.compiled import' in text))
     user_cache = Path(os.environ.get('XDG_CACHE_HOME') or Path.home() / '.cache')
-    return str(Path(numba.config.CACHE_DIR or user_cache / 'cvrl_ros') / digest.hexdigest()[:16])
+    folder = Path(numba.config.CACHE_DIR or user_cache / 'cvrl_ros') / digest.hexdigest()[:16]
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if os.access(folder, os.W_OK):
+        return str(folder)
+    print(f'warning: {folder} cannot be written to, so each start compiles anew. Set NUMBA_CACHE_DIR.', file=sys.stderr)
+    return None
 
 
 def _compile(function: Function, **options: bool) -> Function:
@@ -28,7 +36,9 @@ def _compile(function: Function, **options: bool) -> Function:
     numba.config.CACHE_DIR = folder
     try:
         # Kernels allocate nothing, so reference counting, which costs more than their arithmetic, is off.
-        decorate = numba.njit(cache=True, nogil=True, error_model='numpy', no_cfunc_wrapper=True, _nrt=False, **options)
+        decorate = numba.njit(
+            cache=bool(folder), nogil=True, error_model='numpy', no_cfunc_wrapper=True, _nrt=False, **options
+        )
         return cast(Function, decorate(function))
     finally:
         numba.config.CACHE_DIR = users_folder

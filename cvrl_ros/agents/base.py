@@ -50,6 +50,9 @@ class Agent(ABC):
     def reflect(self) -> None:  # noqa: B027
         """Do slow learning. Called once the command, or the request for a reset, has gone out."""
 
+    def impose(self, effort: float) -> None:  # noqa: B027
+        """Carry on as if the latest choice had been this one of the rig's efforts."""
+
     @property
     def satisfied(self) -> bool:
         """Whether training may stop before its last episode."""

@@ -8,8 +8,6 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cvrl_ros.agents.catalogue import agent_kind
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.agents.pretrained import PRETRAINED, pretrained_path
@@ -33,6 +31,8 @@ class _Header(Schema):
 
 
 def encode_policy(policy: Policy, *, compress: bool = False) -> bytes:
+    import numpy as np
+
     header = _Header(
         format_version=FORMAT_VERSION,
         agent=policy.agent,
@@ -47,6 +47,8 @@ def encode_policy(policy: Policy, *, compress: bool = False) -> bytes:
 
 
 def decode_policy(content: bytes, source: str) -> Policy:
+    import numpy as np
+
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as members:
             if sum(member.file_size for member in members.infolist()) > POLICY_FILE.most_mb * 2**20:

@@ -9,7 +9,7 @@ from cvrl_ros.agents.table_agent import TableAgent
 
 def impose(agent: Any, effort: float) -> None:
     """Make it carry on from the effort that the rig really got, if that is one of its choices."""
-    if effort in agent.rig.efforts and hasattr(agent, 'impose'):
+    if effort in agent.rig.efforts:
         agent.impose(effort)
 
 

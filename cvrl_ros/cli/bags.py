@@ -49,12 +49,16 @@ def replay(
 ) -> None:
     """Feed a bag's observations to its agent again, and check each command. Needs no ROS."""
     check_bag_path(bag := bag.expanduser())
-    other = load_policy(policy) if policy else None
+    from cvrl_ros.agents.pretrained import PRETRAINED
+
+    other = load_policy(policy) if policy and policy != PRETRAINED else None
     from cvrl_ros.analysis.recording import Recording
     from cvrl_ros.analysis.replay import Replay, steps_to_replay
     from cvrl_ros.runs.progress import EpisodeProgress
 
     recording = Recording(bag, topic)
+    if policy == PRETRAINED:
+        other = load_policy(policy, recording.rig)
     steps = steps_to_replay(recording, other)
     prepared = Replay(recording, steps, other)
     with EpisodeProgress(len(recording.outcomes) or len(steps.played)) as progress:

@@ -1,10 +1,10 @@
 """Starts the graph for `cvrl run`, and ends it when the episodes are done or a node dies."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from typing import Any
 
@@ -13,7 +13,7 @@ from cvrl_ros.graph.availability import require_ros
 from cvrl_ros.graph.description import Graph, NodeSpec, describe_graph
 from cvrl_ros.interruption import SIGNALS, Interruption
 from cvrl_ros.runs.options import RunOptions
-from cvrl_ros.runs.plan import plan_run
+from cvrl_ros.runs.plan import choose_rig_and_policy, plan_run
 
 # Long enough for a node that is compiling to notice the request, and for the agent to save.
 SHUTDOWN_SECONDS = 30.0
@@ -22,13 +22,14 @@ SHUTDOWN_SECONDS = 30.0
 def supervise(options: RunOptions) -> dict[str, Any]:
     """Returns the run's summary."""
     if options.policy:  # Checking one makes its agent.
+        choose_rig_and_policy(options)  # refuses a wrong file before the slow import
         from cvrl_ros.numba_start import start_numba
 
         start_numba('the policy')
     run = plan_run(options)
     require_ros()
-    # In memory, so that it needs no room on a full disk and outlasts no kill.
-    with open(os.memfd_create('summary'), 'rb') as summary, Interruption() as interruption:
+    # In memory, so that it needs no room on a full disk and outlasts no kill. conda's Python has no memfd_create.
+    with tempfile.TemporaryFile(dir='/dev/shm') as summary, Interruption() as interruption:
         graph = describe_graph(run, options, summary_file=f'/dev/fd/{summary.fileno()}')
         with graph.claim:
             _run(graph, interruption, summary.fileno())

@@ -43,7 +43,7 @@ def test_a_readout_that_would_see_nothing_is_refused():
 
 def test_without_torch_it_says_what_to_install_and_qdot_still_plans(monkeypatch):
     monkeypatch.setitem(sys.modules, 'torch', None)
-    with pytest.raises(BadInput, match=r'pip install .torch'):
+    with pytest.raises(BadInput, match='pip install torch'):
         plan_run(RunOptions(rig='cartpole'))
     assert plan_run(RunOptions(rig='acrobot')).agent == 'qdot'
 

@@ -1,5 +1,6 @@
 """What `cvrl` loads before it can answer. benchmarks/interfaces.py has the times."""
 
+import os
 import subprocess
 import sys
 
@@ -24,6 +25,7 @@ def start(prelude, line, folder):
     [
         'train --set alpha=x',
         'run --rig absent',
+        'run --policy absent',
         'evaluate absent',
         'analyze absent --out out',
         'replay absent',
@@ -49,3 +51,11 @@ def test_a_missing_extra_is_named(module, line, advice, tmp_path):
     result = start(f'import sys; sys.modules[{module!r}] = None', line, tmp_path)
     assert (result.returncode, advice in result.stderr) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+def test_kernels_run_without_a_cache_that_can_be_written_to(tmp_path):
+    (tmp_path / 'file').touch()
+    code = 'from cvrl_ros.rigs.model import beyond_limit; print(beyond_limit.stats.cache_path)'
+    environment = os.environ | {'NUMBA_CACHE_DIR': str(tmp_path / 'file')}
+    result = subprocess.run([sys.executable, '-c', code], capture_output=True, text=True, env=environment)
+    assert (result.stdout, 'Set NUMBA_CACHE_DIR' in result.stderr) == ('None\n', True)
