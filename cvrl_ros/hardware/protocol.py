@@ -10,7 +10,7 @@ from cobs import cobs
 
 from cvrl_ros.errors import BadInput
 
-VERSION = 1
+VERSION = 2
 BAUD = 115_200
 FULL_DUTY = 1000
 BACK_EMF_BITS = 16

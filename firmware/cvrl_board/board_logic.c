@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VERSION 1
+#define VERSION 2
 #define MIN_PERIOD_US 4000
 #define MAX_PERIOD_US 10000
 #define TIMEOUT_US 100000UL

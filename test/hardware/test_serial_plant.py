@@ -139,7 +139,7 @@ def test_a_link_that_sticks_upright_is_not_zeroed_again():
     [
         (Mishap.HANG, 'silent'),
         (Mishap.WRONG_BAUD, 'baud rate'),
-        (Mishap.WRONG_VERSION, 'version 2'),
+        (Mishap.WRONG_VERSION, 'version 3'),
         (Mishap.EMERGENCY_STOP, 'cannot arm: the emergency stop is pressed'),
     ],
 )
