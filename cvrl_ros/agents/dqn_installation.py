@@ -9,7 +9,7 @@ from cvrl_ros.errors import BadInput
 def check_installed(settings: DqnSettings) -> None:
     if find_spec('torch') is None:
         raise BadInput(
-            "agent: `reservoir_dqn` needs torch to learn. Install the `dqn` extra, or for a small CPU build run "
+            'agent: `reservoir_dqn` needs torch to learn. Install the `dqn` extra, or for a small CPU build run '
             '`pip install torch --index-url https://download.pytorch.org/whl/cpu`. Saved policies run without it.'
         )
     if settings.device != 'cpu':

@@ -1,7 +1,6 @@
 """The experiments of the two papers, as sweeps."""
 
 import re
-from typing import Any
 
 from cvrl_ros.agents.dqn_settings import DqnSettings
 from cvrl_ros.errors import BadInput
@@ -53,9 +52,9 @@ def plan_cartpole(options: StudyOptions) -> Study:
 
 
 def cart_seconds(cell: Cell) -> float:
-    """Fitted to a Zen 3 core. Over a run, an episode lasts about two thirds of the longest."""
-    settings: Any = cell.settings
+    """On a Zen 3 core, if it does not stop early. Its episodes average two thirds of the longest."""
+    settings = cell.settings
     assert isinstance(settings, DqnSettings)
     products = settings.batch_size * (len(settings.time_constants) * settings.neurons + 6) * settings.hidden_units
-    step = 1e-5 + (4e-5 + 4e-11 * products) / settings.update_every
+    step = 1e-5 + 2.5e-5 * bool(settings.validation_episodes) + (6e-5 + 4.5e-11 * products) / settings.update_every
     return settings.episodes * cell.rig.goal.max_steps * 2 / 3 * step
