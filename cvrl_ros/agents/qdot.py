@@ -3,7 +3,7 @@
 A state is one row of the table in each tiling, and a value is the sum over those rows; the paper has one tiling.
 Plain Q-learning is the case where β is 1, there is no trace, and I stays at 1.
 
-`size` is (tilings, actions). It is an argument so that a caller can make it a constant, which unrolls the loops.
+`size` is (tilings, actions). It and `sharing` are arguments so that a caller can fix them, which unrolls the loops.
 """
 
 import math
@@ -25,7 +25,7 @@ QDOT_FIELDS = [
     ('trace', 'i8'),
     ('steps', 'i8'),  # taken in this episode, which is also the number of the present state
     ('turns', 'c16', (MOST_TRACE + 1,)),  # β, β², …
-    ('weights', 'f8', (MOST_EFFORTS,)),
+    *((name, 'f8', (MOST_EFFORTS,)) for name in ('exponents', 'weights')),
     # Rings over the latest steps.
     ('actions', 'u1', (_RING,)),
     ('rewards', 'f8', (_RING,)),
@@ -33,8 +33,8 @@ QDOT_FIELDS = [
 ]
 # Below this, exp() adds nothing to a sum that already holds 1.
 _NEGLIGIBLE_EXPONENT = -37.0
-_SQUARINGS = 8
-_EXPONENTIAL = tuple(2.0 ** (-_SQUARINGS * k) / math.factorial(k) for k in reversed(range(10)))
+_POWERS_A_UNIT = 16
+_POWERS = np.exp(-np.arange(1 - _NEGLIGIBLE_EXPONENT * _POWERS_A_UNIT) / _POWERS_A_UNIT)
 
 Size = tuple[Any, Any]
 
@@ -56,13 +56,12 @@ def _value(mind: Any, table: Any, size: Size, step: int, action: Any) -> complex
 
 @inlined
 def _exponential(x: float) -> float:
-    """Of x ≤ 0, to twelve digits. The library's costs more, in its call and its branches, than all else in a choice."""
-    power = 0.0
-    for coefficient in _EXPONENTIAL:
-        power = fma(power, max(x, _NEGLIGIBLE_EXPONENT), coefficient)
-    for _ in range(_SQUARINGS):
-        power *= power
-    return power
+    """Of x ≤ 0, to eleven digits. The library's costs more, in its call and its branches, than all else in a choice."""
+    x = x if x > _NEGLIGIBLE_EXPONENT else _NEGLIGIBLE_EXPONENT  # NaN too, as it becomes an index
+    nearest = np.rint(-_POWERS_A_UNIT * x)
+    rest = fma(nearest, 1 / _POWERS_A_UNIT, x)
+    series = fma(fma(fma(fma(fma(1 / 120, rest, 1 / 24), rest, 1 / 6), rest, 1 / 2), rest, 1.0), rest, 1.0)
+    return _POWERS[np.uint64(np.int64(nearest))] * series
 
 
 @inlined
@@ -100,18 +99,26 @@ def start_context(mind: Any, table: Any, size: Size) -> None:
 
 
 @inlined
-def choose(mind: Any, table: Any, size: Size, exploring: bool) -> int:
-    """Boltzmann while exploring; otherwise the best action, with ties drawn evenly."""
-    best, total = -math.inf, 0.0
+def weigh(mind: Any, table: Any, size: Size) -> None:
+    """(Re(Q[s, a]·conj(I)) − the largest)/T, for each action in the present state."""
+    best = -math.inf
     for action in range(size[1]):
-        mind.weights[action] = _in_context(_value(mind, table, size, mind.steps, action), mind.reference)
-        best = max(best, mind.weights[action])
+        mind.exponents[action] = _in_context(_value(mind, table, size, mind.steps, action), mind.reference)
+        best = max(best, mind.exponents[action])
     for action in range(size[1]):
-        exponent = (mind.weights[action] - best) * mind.coldness
+        mind.exponents[action] = (mind.exponents[action] - best) * mind.coldness
+
+
+@inlined
+def choose(mind: Any, actions: int, exploring: bool) -> int:
+    """After `weigh`. Boltzmann while exploring; otherwise the best action, with ties drawn evenly."""
+    total = 0.0
+    for action in range(actions):
+        exponent = mind.exponents[action]
         total += _exponential(exponent) if exploring else 1.0 * (exponent == 0)
         mind.weights[action] = total
     draw, chosen = uniform(mind.stream, 0) * total, 0
-    for action in range(size[1] - 1):
+    for action in range(actions - 1):
         chosen += draw >= mind.weights[action]
     mind.actions[mind.steps & WRAP] = chosen
     return chosen
@@ -129,12 +136,12 @@ def _best_value(mind: Any, table: Any, size: Size, step: int) -> complex:
 
 
 @inlined
-def update(mind: Any, table: Any, size: Size, step: int, terminal: bool) -> None:
+def update(mind: Any, table: Any, size: Size, step: int, terminal: bool, sharing: float) -> None:
     """Q[s_k, a_k] += α·((r + γ·Qmax)·β^(k+1) − Q[s_k, a_k]), for the pairs k = 0 … Ne back from `step`."""
     follow(mind, table, size, step)
     q_max = 0j if terminal else _best_value(mind, table, size, step + 1)
     target = complex(mind.rewards[step & WRAP] + mind.gamma * q_max.real, mind.gamma * q_max.imag)
-    rate, sharing = mind.rate, mind.sharing
+    rate = mind.rate
     for k in range(min(mind.trace, step) + 1):
         taken = np.int64(mind.actions[(step - k) & WRAP])
         change = _scaled(target * mind.turns[np.uint64(k)] - _value(mind, table, size, step - k, taken), rate)

@@ -1,4 +1,4 @@
-"""Q̇-learning and its baselines behind one set of kernels, which a node runs on one lane and training on many."""
+"""The agents of Q̇-learning and its baselines: settings in, arrays out, and one lane of the compiled steps."""
 
 import math
 from collections.abc import Sequence
@@ -6,165 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cvrl_ros.agents import qdot
+from cvrl_ros.agents import qdot, table_steps
 from cvrl_ros.agents.base import Agent, Arrays
-from cvrl_ros.agents.motion_observer import Observers, new_observers, track
-from cvrl_ros.agents.state_bins import BIN_FIELDS, bin_row, configure_bins
-from cvrl_ros.agents.state_tiles import TILE_FIELDS, configure_tiles, find_tiles
+from cvrl_ros.agents.motion_observer import Observers, new_observers
+from cvrl_ros.agents.state_bins import configure_bins
+from cvrl_ros.agents.state_tiles import configure_tiles
 from cvrl_ros.agents.table_settings import QSettings
-from cvrl_ros.compiled import inlined, kernel
 from cvrl_ros.rigs.acrobot import AcrobotRig
-from cvrl_ros.rigs.endings import TERMINAL, Ending
-from cvrl_ros.rigs.purposes import Purpose
-from cvrl_ros.rigs.random_streams import stream_for, uniform
-from cvrl_ros.rigs.schema import MOST_EFFORTS, Rig
-
-_TABLE, _RANDOM, _PUMP = range(3)
-_TERMINAL = tuple(map(int, TERMINAL))
-_PAPER_SIZE = (np.int64(1), np.int64(3))  # plain numbers would have numba compile the rule twice
-_COUNT_SETTINGS = ('tilings', 'replay', 'trial_steps')
-_NUMBER_SETTINGS = ('work_reward', 'step_cost', 'limit_penalty', 'arrival_penalty', 'alpha', 'temperature')
-_HALF_LIVES = ('alpha_half_life', 'temperature_half_life')
-MIND = np.dtype(
-    [
-        *((name, 'i8') for name in ('rule', 'learning', 'seed', *_COUNT_SETTINGS)),
-        ('experience', 'i8'),  # episodes learned from, in this run and before it
-        ('record', 'i8'),  # the steps of the best trial, or 0
-        ('trial_left', 'i8'),  # steps until this episode stops being a trial
-        ('unrolled', 'i8'),  # it learns at every step, with one tiling and three efforts as in the paper
-        ('stream', 'u8', (1,)),
-        *((name, 'f8') for name in ('frequency', 'effort', *_NUMBER_SETTINGS, *_HALF_LIVES)),
-        ('angles', 'f8', (2,)),  # as read
-        ('motion', 'f8', (4,)),  # angles and speeds, as estimated
-        ('efforts', 'f8', (MOST_EFFORTS,)),
-        *BIN_FIELDS,
-        *TILE_FIELDS,
-        *qdot.QDOT_FIELDS,
-    ],
-    align=True,
-)
-
-
-@inlined
-def _locate(mind: Any) -> None:
-    if mind.tiled_rows:
-        find_tiles(mind)
-    else:
-        mind.rows[mind.steps & qdot.WRAP] = bin_row(mind)
-
-
-@inlined
-def _sense(mind: Any, observers: Observers | None, lane: int, reading: Any) -> None:
-    for joint in range(2):
-        mind.motion[2 + joint] = (reading[joint] - mind.angles[joint]) * mind.frequency
-        mind.motion[joint] = mind.angles[joint] = reading[joint]
-    # Numba settles this test while compiling, so only those who use an observer wait for its code.
-    if observers is not None:
-        track(observers, lane, mind)
-
-
-@inlined
-def _exploring(mind: Any) -> bool:
-    return mind.learning != 0 and mind.trial_left == 0
-
-
-@kernel
-def _keep_table(mind: Any, table: Any) -> None:
-    for row in range(len(table) // 2):
-        for action in range(table.shape[1]):
-            table[len(table) // 2 + row, action] = table[row, action]
-    mind.record = mind.steps
-
-
-@kernel
-def _learn(mind: Any, table: Any, ending: int) -> None:
-    size, newest = (mind.tilings, table.shape[1]), mind.steps - 1
-    if mind.trial_left and ending == Ending.GOAL.value:
-        _keep_table(mind, table)
-    if mind.trial_left:
-        mind.trial_left -= 1
-    elif mind.learning:
-        # The newest step, then at the end of an episode the replay, which starts with that step again.
-        for count in range(1 if ending == Ending.NONE.value else 1 + min(mind.replay, mind.steps)):
-            step = newest - max(count - 1, 0)
-            qdot.update(mind, table, size, step, step == newest and ending in _TERMINAL)
-    qdot.follow(mind, table, size, newest)
-    mind.experience += mind.learning and ending != Ending.NONE.value
-
-
-@kernel
-def _choose(mind: Any, table: Any) -> int:
-    actions = table.shape[1]
-    action = qdot.choose(mind, table, (mind.tilings, actions), _exploring(mind))
-    return actions - 1 - action if mind.mirrored else action
-
-
-@kernel
-def begin(minds: Any, tables: Any, observers: Observers | None, lane: int, reading: Any, episode: int) -> None:
-    mind = minds[lane]
-    mind.stream[0] = stream_for(mind.seed, Purpose.EXPLORATION.value, episode)
-    mind.steps, mind.angles[0], mind.angles[1] = 0, reading[0], reading[1]
-    _sense(mind, observers, lane, reading)
-    if mind.rule == _TABLE:
-        mind.rate = mind.alpha / mind.tilings / (1 + mind.experience / mind.alpha_half_life)
-        mind.coldness = (1 + mind.experience / mind.temperature_half_life) / mind.temperature
-        on_trial = mind.experience > 0 and mind.experience % 2 == 0
-        mind.trial_left = (mind.record or mind.trial_steps) if on_trial else 0
-        _locate(mind)
-        qdot.start_context(mind, tables[lane], (mind.tilings, tables.shape[2]))
-
-
-@inlined
-def act(minds: Any, tables: Any, lane: int) -> float:
-    mind, actions = minds[lane], tables.shape[2]
-    if mind.unrolled:
-        action = qdot.choose(mind, tables[lane], _PAPER_SIZE, _exploring(mind))
-    elif mind.rule == _TABLE:
-        action = _choose(mind, tables[lane])
-    elif mind.rule == _RANDOM:
-        action = int(uniform(mind.stream, 0) * actions)
-    else:
-        # The pump rule: the most torque against the shoulder's last change.
-        direction, action = math.copysign(1.0, -mind.motion[2]), 0
-        for other in range(1, actions):
-            if direction * mind.efforts[other] > direction * mind.efforts[action]:
-                action = other
-    mind.effort = mind.efforts[action]
-    return mind.effort
-
-
-@inlined
-def perceive(mind: Any, observers: Observers | None, lane: int, reading: Any, reward: float, ending: int) -> None:
-    """The first half of `observe`. Lanes run faster through two short loops than through one long one."""
-    mind.steps += 1
-    if ending == Ending.LIMIT.value:
-        reward -= mind.limit_penalty
-    else:
-        reward += mind.work_reward * mind.effort * (reading[1] - mind.angles[1]) - mind.step_cost
-        _sense(mind, observers, lane, reading)
-    if ending == Ending.GOAL.value:
-        reward -= mind.arrival_penalty * (mind.motion[2] * mind.motion[2] + mind.motion[3] * mind.motion[3])
-    if mind.rule == _TABLE:
-        mind.rewards[(mind.steps - 1) & qdot.WRAP] = reward
-        _locate(mind)
-
-
-@inlined
-def learn(mind: Any, table: Any, ending: int) -> None:
-    """The second half."""
-    if mind.unrolled and ending == Ending.NONE.value:
-        qdot.update(mind, table, _PAPER_SIZE, mind.steps - 1, ending in _TERMINAL)
-        qdot.follow(mind, table, _PAPER_SIZE, mind.steps - 1)
-    elif mind.rule == _TABLE:
-        _learn(mind, table, ending)
-
-
-@kernel
-def observe(
-    minds: Any, tables: Any, observers: Observers | None, lane: int, reading: Any, reward: float, ending: int
-) -> None:
-    perceive(minds[lane], observers, lane, reading, reward, ending)
-    learn(minds[lane], tables[lane], ending)
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.schema import Rig
 
 
 class TableAgent(Agent):
@@ -173,11 +23,11 @@ class TableAgent(Agent):
     With trials, the second half of the table keeps the values that did best.
     """
 
-    rule: ClassVar[int] = _TABLE
+    rule: ClassVar[int] = table_steps.TABLE
 
     def __init__(self, rig: Rig, settings: Any, seed: int, learning: bool) -> None:
         super().__init__(rig, settings, seed, learning)
-        self.minds, self._rows = np.zeros(1, MIND), 0
+        self.minds, self._rows = np.zeros(1, table_steps.MIND), 0
         self.observers: Observers | None = None
         mind = self.minds[0]
         mind['rule'], mind['learning'], mind['seed'], mind['frequency'] = self.rule, learning, seed, 1 / rig.period
@@ -190,27 +40,28 @@ class TableAgent(Agent):
         mind = self.minds[0]
         qdot.configure_rule(mind, settings)
         self._rows = configure_tiles(mind, settings, rig) if settings.tile_widths else configure_bins(mind, settings)
-        for name in (*_COUNT_SETTINGS, *_NUMBER_SETTINGS):
+        for name in (*table_steps.COUNT_SETTINGS, *table_steps.NUMBER_SETTINGS):
             mind[name] = getattr(settings, name)
-        for name in _HALF_LIVES:
+        for name in table_steps.HALF_LIVES:
             mind[name] = getattr(settings, name) or math.inf
         mind['trial_steps'] *= self.learning
-        plain = self.learning and not settings.tile_widths and not settings.trial_steps
-        mind['unrolled'] = plain and (settings.tilings, len(rig.efforts)) == _PAPER_SIZE
+        plain = self.learning and not (settings.tile_widths or settings.trial_steps or settings.sharing)
+        mind['unrolled'] = plain and (settings.tilings, len(rig.efforts)) == table_steps.PAPER_SIZE
         if settings.speeds == 'model':
             self.observers = new_observers(rig)
 
     def begin(self, reading: Sequence[float], episode: int) -> None:
-        begin(self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), episode)
+        table_steps.begin(self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), episode)
 
     def act(self) -> float:
-        return act(self.minds, self.tables, 0)
+        return table_steps.act(self.minds, self.tables, 0)
 
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
-        observe(self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), reward, int(ending))
+        table_steps.observe(
+            self.minds, self.tables, self.observers, 0, np.array(reading, np.float64), reward, int(ending)
+        )
 
     def impose(self, effort: float) -> None:
-        """Carry on as if the latest choice had been this one of the rig's efforts."""
         mind, action = self.minds[0], self.rig.efforts.index(effort)
         mind['effort'] = effort
         mind['actions'][mind['steps'] & qdot.WRAP] = len(self.rig.efforts) - 1 - action if mind['mirrored'] else action
@@ -248,8 +99,8 @@ class TableAgent(Agent):
 
 
 class RandomAgent(TableAgent):
-    rule = _RANDOM
+    rule = table_steps.RANDOM
 
 
 class PumpAgent(TableAgent):
-    rule = _PUMP
+    rule = table_steps.PUMP

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from cvrl_ros.agents.motion_observer import Observers, widen
-from cvrl_ros.agents.table_agent import MIND, TableAgent, act, begin, learn, perceive
+from cvrl_ros.agents.table_agent import TableAgent
+from cvrl_ros.agents.table_steps import MIND, act, begin, learn, perceive
 from cvrl_ros.compiled import kernel
 from cvrl_ros.control.episodes import Episode
 from cvrl_ros.rigs.dynamics import LANES
-from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.rigs.endings import BY_VALUE, Ending
 from cvrl_ros.rigs.simulation import Simulation, advance_period, start_episode
 from cvrl_ros.rigs.task import judge
 
@@ -23,7 +24,6 @@ _OUTCOME = np.dtype([(name, 'i8') for name in ('job', 'episode', 'steps', 'endin
 _OUTCOMES_A_CALL = 4096
 _RK4_STEPS_A_CALL = 40_000  # some tens of milliseconds, so that progress and Ctrl-C stay lively
 _VECTOR = 4
-_ENDINGS = list(Ending)
 
 
 @kernel
@@ -95,7 +95,7 @@ class LaneTraining:
             for lane in np.flatnonzero(places['episode'] == places['stop'])[::-1]:
                 self._retire(int(lane))
             yield [
-                (job, Episode(number, steps, reward, _ENDINGS[ending]))
+                (job, Episode(number, steps, reward, BY_VALUE[ending]))
                 for job, number, steps, ending, reward, _ in outcomes[:written].tolist()
             ]
 

@@ -13,13 +13,13 @@ from cvrl_ros.compiled import fma, inlined, kernel
 from cvrl_ros.rigs.model import MOST_JOINTS
 from cvrl_ros.rigs.random_streams import within
 from cvrl_ros.rigs.schema import FRICTION_SHARPNESS
-from cvrl_ros.rigs.trigonometry import arctangent, sine_cosine
+from cvrl_ros.rigs.trigonometry import arctangent, as_turns, sine_cosine_of_turns
 
 LANES = 32
 _ROWS = (
     'position', 'velocity', 'effort',
     'own_inertia', 'coupling', 'weight', 'viscous', 'coulomb',
-    'trial_position', 'trial_velocity', 'velocity_sum', 'acceleration_sum',
+    'trial_turns', 'trial_velocity', 'velocity_sum', 'acceleration_sum',
     'force', 'sine', 'cosine', 'acceleration',
 )  # fmt: skip
 BODIES = np.dtype(
@@ -100,9 +100,10 @@ def _accelerate_cart(b: Any, lanes: int) -> None:
 
 @inlined
 def _rk4_step(b: Any, lanes: int, dt: float, joints: int, has_friction: bool) -> None:
+    """In many short loops: the processor overlaps more lanes when each has few steps that wait for one another."""
     for i in range(lanes):
         for j in range(joints):
-            b.trial_position[j, i], b.trial_velocity[j, i] = b.position[j, i], b.velocity[j, i]
+            b.trial_turns[j, i], b.trial_velocity[j, i] = as_turns(b.position[j, i]), b.velocity[j, i]
             b.velocity_sum[j, i], b.acceleration_sum[j, i], b.force[j, i] = 0.0, 0.0, b.effort[j, i]
     for stage in range(4):
         for j in range(joints if has_friction else 0):
@@ -111,8 +112,8 @@ def _rk4_step(b: Any, lanes: int, dt: float, joints: int, has_friction: bool) ->
                 dry = b.coulomb[j, i] * arctangent(FRICTION_SHARPNESS * speed)
                 b.force[j, i] = b.effort[j, i] - fma(b.viscous[j, i], speed, dry)
         for i in range(lanes):
-            b.sine[joints - 2, i], b.cosine[joints - 2, i] = sine_cosine(b.trial_position[joints - 2, i])
-            b.sine[joints - 1, i], b.cosine[joints - 1, i] = sine_cosine(b.trial_position[joints - 1, i])
+            b.sine[joints - 2, i], b.cosine[joints - 2, i] = sine_cosine_of_turns(b.trial_turns[joints - 2, i])
+            b.sine[joints - 1, i], b.cosine[joints - 1, i] = sine_cosine_of_turns(b.trial_turns[joints - 1, i])
         if joints == 2:
             _accelerate_acrobot(b, lanes)
         else:
@@ -125,7 +126,7 @@ def _rk4_step(b: Any, lanes: int, dt: float, joints: int, has_friction: bool) ->
                 speed, acceleration = b.trial_velocity[j, i], b.acceleration[j, i]
                 b.velocity_sum[j, i] = fma(weight, speed, b.velocity_sum[j, i])
                 b.acceleration_sum[j, i] = fma(weight, acceleration, b.acceleration_sum[j, i])
-                b.trial_position[j, i] = fma(reach, speed, b.position[j, i])
+                b.trial_turns[j, i] = as_turns(fma(reach, speed, b.position[j, i]))
                 b.trial_velocity[j, i] = fma(reach, acceleration, b.velocity[j, i])
     sixth = dt / 6
     for i in range(lanes):

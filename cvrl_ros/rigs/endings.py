@@ -17,5 +17,7 @@ class Ending(IntEnum):
     """The cart lasted the whole episode. Not a terminal state either."""
 
 
+BY_VALUE = tuple(Ending)
+"""Much quicker than calling the class."""
 SUCCESSES = (Ending.GOAL, Ending.BALANCED)
 TERMINAL = (Ending.GOAL, Ending.FELL, Ending.LIMIT)

@@ -43,13 +43,24 @@ def _polynomial(c: tuple[float, ...], y: float) -> float:
 
 
 @inlined
-def sine_cosine(angle: float) -> tuple[float, float]:
-    """Accurate to 1e-14 over ten turns. From the half angle, which needs no test for its quadrant."""
+def as_turns(angle: float) -> float:
+    """Less the whole ones, so within ±1/2."""
     turns = angle * (0.5 / math.pi)
-    turns -= np.rint(turns)
+    return turns - np.rint(turns)
+
+
+@inlined
+def sine_cosine_of_turns(turns: float) -> tuple[float, float]:
+    """From the half angle, which needs no test for its quadrant."""
     sine = turns * _polynomial(_SINE, turns * turns)
     twice = sine + sine
     return twice * _polynomial(_COSINE, turns * turns), fma(-twice, sine, 1.0)
+
+
+@inlined
+def sine_cosine(angle: float) -> tuple[float, float]:
+    """Accurate to 1e-14 over ten turns."""
+    return sine_cosine_of_turns(as_turns(angle))
 
 
 @inlined

@@ -9,6 +9,7 @@ import pytest
 
 from cvrl_ros import load_rig
 from cvrl_ros.agents.catalogue import choose_settings, make_agent
+from cvrl_ros.agents.qdot import _exponential
 from cvrl_ros.rigs.endings import Ending
 
 # With one edge at half a turn, these readings fall in rows 0 to 3.
@@ -210,3 +211,10 @@ def test_pump_pushes_against_the_shoulders_last_change():
         agent.observe((shoulder, 5.0), 0.0, Ending.NONE)
         efforts.append(agent.act())
     assert efforts == [-1, 1, -1, -1, 1]
+
+
+def test_the_exponential_agrees_with_the_library_and_stays_inside_its_table():
+    exponents = np.linspace(-37, 0, 5001)
+    np.testing.assert_allclose(list(map(_exponential, exponents)), np.exp(exponents), rtol=1e-11)
+    assert _exponential(0.0) == 1
+    assert all(1 + _exponential(far) == 1 for far in (-37.5, -1e300, -math.inf, math.nan))
