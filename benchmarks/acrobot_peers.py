@@ -172,7 +172,7 @@ def run_ours(name: str, preset: str, seed: int) -> Run:
     agent, simulation = make_agent(name, RIG, settings, seed, learning=True), Simulation(RIG, Purpose.TRAINING)
 
     def score(rig: Rig, draw: int = 0) -> float:
-        return evaluate([Policy(name, RIG, settings, agent.policy_arrays())], rig, 1, seed=draw)[0].score
+        return evaluate([Policy.of(name, agent)], rig, 1, seed=draw)[0].score
 
     scores, steps, seconds = [(0, score(RIG))], 0, 0.0
     for number in range(settings.episodes):

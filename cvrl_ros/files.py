@@ -6,11 +6,15 @@ from pathlib import Path
 from cvrl_ros.errors import BadInput, JobFailed
 
 
+def refusal(out: Path, problem: str) -> BadInput:
+    return BadInput(f'{out}: out: {problem}. Choose another folder.')
+
+
 def check_writable(folder: Path, out: Path) -> None:
     """The folder need not exist yet. `out` is what the user asked for."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise BadInput(f'{out}: out: {nearest} is not a folder that can be written to. Choose another folder.')
+        raise refusal(out, f'{nearest} is not a folder that can be written to')
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Arrays = Mapping[str, 'NDArray[Any]']
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class AgentSettings(Schema):
@@ -60,7 +61,7 @@ class Agent(ABC):
 
     @abstractmethod
     def policy_arrays(self) -> Arrays:
-        """What a policy file stores."""
+        """What a policy file stores, as copies."""
 
     def checkpoint_arrays(self) -> Arrays:
         """All that is needed to carry on exactly from the end of an episode."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cvrl_ros.agents.base import AgentSettings
+from cvrl_ros.agents.base import AgentSettings, Share
 from cvrl_ros.rigs.cartpole import CartPoleRig
 from cvrl_ros.rigs.joints import NonNegative, Positive
 from cvrl_ros.rigs.schema import Rig
@@ -15,7 +15,6 @@ MOST_REPLAY_MB = 256
 _MOST_INPUTS = 7
 
 Count = Annotated[int, Field(ge=1, le=1_000_000_000)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 from cvrl_ros.agents.base import Agent, AgentSettings, Arrays
 from cvrl_ros.agents.catalogue import make_agent
@@ -23,6 +24,11 @@ class Policy:
 
     def __post_init__(self) -> None:
         self.reset()
+
+    @classmethod
+    def of(cls, name: str, agent: Agent) -> Self:
+        """As it is now, whatever the agent learns later."""
+        return cls(name, agent.rig, agent.settings, agent.policy_arrays())
 
     def reset(self, seed: int = 0) -> None:
         """Call at the start of each episode. The seed settles ties between equally good efforts."""

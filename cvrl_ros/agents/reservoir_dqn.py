@@ -93,7 +93,6 @@ class ReservoirDqnAgent(Agent):
         return self._finished
 
     def impose(self, effort: float) -> None:
-        """Carry on as if the latest choice had been this one of the rig's efforts."""
         self._action = self.rig.efforts.index(effort)
 
     def activity(self) -> list[NDArray[np.float32]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from cvrl_ros.agents.base import AgentSettings
+from cvrl_ros.agents.base import AgentSettings, Share
 from cvrl_ros.agents.rig_scales import swing_rate, swing_up_steps, work_a_step
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.joints import NonNegative
@@ -25,7 +25,6 @@ def _check_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Percent = Annotated[float, Field(gt=0, lt=100)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Scale = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 

@@ -12,7 +12,7 @@ from cvrl_ros.analysis.bag_report import BagReport
 from cvrl_ros.analysis.joint_table import JointTable
 from cvrl_ros.analysis.recording import Recording
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import check_writable, write_atomically
+from cvrl_ros.files import check_writable, refusal, write_atomically
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.runs.tables import episodes_csv
 
@@ -62,9 +62,9 @@ def analyze(
 def _check_folder(bag: Path, out: Path) -> None:
     check_writable(out, out)
     if out.resolve().is_relative_to(bag.resolve()):
-        raise _refusal(out, 'lies in the bag, which is never changed')
+        raise refusal(out, 'lies in the bag, which is never changed')
     if not os.path.exists(out / _MARKER) and (found := [name for name in _RESULTS if os.path.lexists(out / name)]):
-        raise _refusal(out, f'already holds {found[0]}, which is not from an analysis of this bag')
+        raise refusal(out, f'already holds {found[0]}, which is not from an analysis of this bag')
 
 
 def _claim_folder(recording: Recording, out: Path) -> None:
@@ -72,11 +72,7 @@ def _claim_folder(recording: Recording, out: Path) -> None:
     starts = [int(states.receive_time.min()) for states in recording.bag.joint_states.values() if states]
     identity = json.dumps({'bag': str(recording.path.resolve()), 'first_message': min(starts)}).encode()
     if os.path.exists(out / _MARKER) and (out / _MARKER).read_bytes() != identity:
-        raise _refusal(out, 'already holds the analysis of another bag')
+        raise refusal(out, 'already holds the analysis of another bag')
     write_atomically(out / _MARKER, identity)
     for name in ('episodes.csv', 'motion.gif'):
         (out / name).unlink(missing_ok=True)
-
-
-def _refusal(out: Path, problem: str) -> BadInput:
-    return BadInput(f'{out}: out: {problem}. Choose another folder.')

@@ -1,8 +1,10 @@
-"""The outcome of one episode."""
+"""The outcomes of episodes."""
 
-from typing import NamedTuple
+from array import array
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
 
-from cvrl_ros.rigs.endings import SUCCESSES, Ending
+from cvrl_ros.rigs.endings import BY_VALUE, SUCCESSES, Ending
 
 
 class Episode(NamedTuple):
@@ -14,3 +16,25 @@ class Episode(NamedTuple):
     @property
     def success(self) -> bool:
         return self.ending in SUCCESSES
+
+
+class EpisodeLog:
+    """Bare numbers, so that a long run's memory stays flat, and neither a copy nor the collector delays control."""
+
+    WIDTH = len(Episode._fields)
+
+    def __init__(self, numbers: Iterable[float] = ()) -> None:
+        self.numbers = array('d', numbers)
+
+    def __len__(self) -> int:
+        return len(self.numbers) // self.WIDTH
+
+    def __iter__(self) -> Iterator[Episode]:
+        for number, steps, reward, ending in zip(*[iter(self.numbers)] * self.WIDTH, strict=True):
+            yield Episode(int(number), int(steps), reward, BY_VALUE[int(ending)])
+
+    def append(self, episode: Episode) -> None:
+        self.numbers.extend(episode)
+
+    def copy(self) -> Self:
+        return type(self)(self.numbers)

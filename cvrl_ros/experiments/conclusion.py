@@ -2,10 +2,12 @@
 
 import statistics
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from cvrl_ros.experiments.evaluation import attempts_to_score, evaluate
 from cvrl_ros.experiments.filming import film
+from cvrl_ros.reports.learning import EpisodesBySeed
 from cvrl_ros.reports.page import Page
 from cvrl_ros.reports.training import excitation_page, training_page
 from cvrl_ros.runs.folder import RunFolder
@@ -19,7 +21,8 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
     run, finished = folder.run, not any(learner.remaining for learner in learners)
     # If scoring or the report then fails, a real rig must not play its episodes again.
     folder.save(learners, resumable=not (finished and run.repeatable))
-    episodes = [episode for learner in learners for episode in learner.episodes]
+    played = {learner.seed: list(learner.episodes) for learner in learners}
+    episodes = list(chain(*played.values()))
     summary: dict[str, Any] = {
         'rig': run.rig.name,
         'agent': run.agent,
@@ -35,23 +38,22 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
     if not finished:
         return summary
     summary['report'] = str(folder.report)
-    page = excitation_page(run, episodes) if run.agent == 'excite' else _score(run, learners, summary)
+    page = excitation_page(run, episodes) if run.agent == 'excite' else _score(run, learners, played, summary)
     page.write(folder.report)
     folder.finish(summary)
     return summary
 
 
-def _score(run: Run, learners: Sequence[Learner], summary: dict[str, Any]) -> Page:
+def _score(run: Run, learners: Sequence[Learner], played: EpisodesBySeed, summary: dict[str, Any]) -> Page:
     """Adds the scores to the summary, and returns the report on them."""
     rig = run.rig
     policies = [learner.policy() for learner in learners]
     evaluations = evaluate(policies, rig, attempts_to_score(rig, run.agent))
     summary |= {
-        'final_steps': statistics.median(final_steps([each.steps for each in one.episodes]) for one in learners),
+        'final_steps': statistics.median(final_steps([each.steps for each in one]) for one in played.values()),
         'score': statistics.median(evaluation.score for evaluation in evaluations),
         'scores': [evaluation.score for evaluation in evaluations],
         'success_rate': statistics.fmean(evaluation.success_rate for evaluation in evaluations),
     }
     shown = summary['scores'].index(statistics.median_low(summary['scores']))
-    played = {learner.seed: learner.episodes for learner in learners}
     return training_page(summary, run, played, learners[shown].seed, *film(policies[shown], rig))

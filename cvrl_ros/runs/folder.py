@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from cvrl_ros.agents.policy import Policy
-from cvrl_ros.control.episodes import Episode
+from cvrl_ros.control.episodes import EpisodeLog
 from cvrl_ros.errors import BadInput
-from cvrl_ros.files import check_writable, remove_drafts, write_atomically
+from cvrl_ros.files import check_writable, refusal, remove_drafts, write_atomically
 from cvrl_ros.runs.learner import Learner
-from cvrl_ros.runs.locking import locked, refusal
+from cvrl_ros.runs.locking import locked
 from cvrl_ros.runs.plan import Run
 from cvrl_ros.runs.summary import summary_text
 from cvrl_ros.runs.tables import episodes_csv
@@ -27,7 +27,7 @@ _REPORT_BYTES = 4 * 2**20
 
 class Snapshot(NamedTuple):
     policies: dict[Path, Policy]
-    episodes: dict[int, list[Episode]]
+    episodes: dict[int, EpisodeLog]
 
 
 class RunFolder:
@@ -111,7 +111,7 @@ class RunFolder:
                 if resumable:
                     policies[self._checkpoint(learner.seed)] = learner.checkpoint()
                 policies[self.policy_path(learner.seed)] = learner.policy()
-        return Snapshot(policies, {learner.seed: list(learner.episodes) for learner in learners})
+        return Snapshot(policies, {learner.seed: learner.episodes.copy() for learner in learners})
 
     def write(self, snapshot: Snapshot) -> None:
         from cvrl_ros.agents.policy_file import write_policy

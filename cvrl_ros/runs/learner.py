@@ -5,7 +5,7 @@ from functools import cached_property
 
 from cvrl_ros.agents.base import Agent
 from cvrl_ros.agents.policy import Policy
-from cvrl_ros.control.episodes import Episode
+from cvrl_ros.control.episodes import EpisodeLog
 from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.runs.plan import Run
 
@@ -13,7 +13,7 @@ from cvrl_ros.runs.plan import Run
 class Learner:
     def __init__(self, run: Run, seed: int) -> None:
         self.run, self.seed = run, seed
-        self.episodes: list[Episode] = []
+        self.episodes = EpisodeLog()
 
     @cached_property
     def agent(self) -> Agent:
@@ -32,18 +32,16 @@ class Learner:
         twin.observe(reading, 0.0, Ending.NONE)
 
     def policy(self) -> Policy:
-        arrays = {name: array.copy() for name, array in self.agent.policy_arrays().items()}
-        return Policy(self.run.agent, self.agent.rig, self.run.settings, arrays)
+        return Policy.of(self.run.agent, self.agent)
 
     def checkpoint(self) -> Policy:
         """A policy that also holds the episodes so far, so that one atomic write keeps both in step."""
         import numpy as np
 
         arrays = {name: array.copy() for name, array in self.agent.checkpoint_arrays().items()}
-        arrays['episodes'] = np.array(self.episodes, float).reshape(-1, 4)
+        arrays['episodes'] = np.array(self.episodes.numbers).reshape(-1, EpisodeLog.WIDTH)
         return replace(self.policy(), arrays=arrays)
 
     def resume(self, checkpoint: Policy) -> None:
         checkpoint.load_into(self.agent)
-        rows = checkpoint.arrays['episodes'].tolist()
-        self.episodes = [Episode(int(n), int(steps), reward, Ending(int(end))) for n, steps, reward, end in rows]
+        self.episodes = EpisodeLog(checkpoint.arrays['episodes'].flat)

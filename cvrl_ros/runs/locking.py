@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cvrl_ros.errors import BadInput
-
-
-def refusal(folder: Path, problem: str) -> BadInput:
-    return BadInput(f'{folder}: out: {problem}. Choose another folder.')
+from cvrl_ros.files import refusal
 
 
 @contextmanager

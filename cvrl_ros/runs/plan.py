@@ -14,7 +14,6 @@ from cvrl_ros.agents.base import Agent, AgentSettings
 from cvrl_ros.agents.catalogue import AGENTS, DEFAULT_AGENTS, agent_kind, choose_settings, make_agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.errors import BadInput
-from cvrl_ros.hardware.units import BoardUnits
 from cvrl_ros.rigs.loading import describe_rig, read_rig
 from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.schema import Rig
@@ -100,6 +99,8 @@ def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -
     _check_hardware_options(options)
     rig, policy = choose_rig_and_policy(options)
     if options.port:
+        from cvrl_ros.hardware.units import BoardUnits
+
         BoardUnits(rig)  # refuses a rig that no board can serve
     learning = options.purpose is Purpose.TRAINING
     changes = options.changes()

@@ -42,7 +42,7 @@ def test_a_learning_run_gets_every_figure_whatever_the_order_of_its_messages(ana
     messages = list(sample)
     random.Random(0).shuffle(messages)
     summary, page, rows = analysed(messages)
-    episodes = sample.learner.episodes
+    episodes = list(sample.learner.episodes)
     assert (tmp_path / 'out' / 'episodes.csv').read_bytes() == episodes_csv({0: episodes})
     assert rows[0] == ['time', 'shoulder', 'elbow']
     np.testing.assert_allclose(np.diff([float(row[0]) for row in rows[1:]]), 0.05)

@@ -102,7 +102,7 @@ def test_lost_messages_never_differ(messages, replay, seed):
 @pytest.mark.parametrize('kept_outcomes', [True, False])
 def test_a_lost_last_observation_of_an_episode_is_no_difference(played, replay, kept_outcomes):
     messages, learner = played['qdot']
-    thinned = without(messages, ('/observation', f'0/{learner.episodes[0].steps}'))
+    thinned = without(messages, ('/observation', f'0/{next(iter(learner.episodes)).steps}'))
     assert replay(thinned if kept_outcomes else off_topic(thinned, '/episodes'))['differing'] == 0
 
 

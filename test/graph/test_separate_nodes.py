@@ -188,7 +188,8 @@ def test_the_recorder_leaves_the_last_room_on_a_disk_to_the_policy(tmp_path):
 def test_an_interrupted_run_carries_on_and_its_policy_runs_as_it_scores(tmp_path):
     with RunFolder(plan_run(RunOptions(episodes=4, out=str(tmp_path / 'run')))) as folder:
         (learner,) = folder.learners()
-        learner.episodes = [Episode(number, 7, 100.0, Ending.GOAL) for number in range(2)]
+        for number in range(2):
+            learner.episodes.append(Episode(number, 7, 100.0, Ending.GOAL))
         folder.save([learner])
     (tmp_path / 'run' / 'bag').mkdir()
     before = episode_rows(tmp_path / 'run')

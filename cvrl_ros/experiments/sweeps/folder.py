@@ -9,9 +9,8 @@ from pydantic import ValidationError
 from cvrl_ros.errors import BadInput
 from cvrl_ros.experiments.sweeps.outcome import Outcome
 from cvrl_ros.experiments.sweeps.plan import Cell, Sweep
-from cvrl_ros.files import check_writable, write_atomically
+from cvrl_ros.files import check_writable, refusal, write_atomically
 from cvrl_ros.inputs import InputFile
-from cvrl_ros.runs.locking import refusal
 from cvrl_ros.runs.plan import provenance
 from cvrl_ros.validation import Schema, validate
 from cvrl_ros.yaml_text import dump_yaml, read_yaml

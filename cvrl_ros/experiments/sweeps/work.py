@@ -34,8 +34,7 @@ class _Pupil:
     """The fields of its outcome so far."""
 
     def policy(self) -> Policy:
-        arrays = {name: array.copy() for name, array in self.agent.policy_arrays().items()}
-        return Policy(self.cell.agent, self.cell.rig, self.cell.settings, arrays)
+        return Policy.of(self.cell.agent, self.agent)
 
 
 def train_and_score(cell: Cell, seeds: Sequence[int], version: str) -> list[tuple[Outcome, bytes]]:
