@@ -14,7 +14,8 @@ class _FirstCompile(event.Listener):
 
     def on_start(self, _: object) -> None:
         if vars(cpu_target.target_context).pop('refresh', None):
-            print(f'Compiling {self._what}. This can take a minute; later starts reuse the result.', file=sys.stderr)
+            # In one write, as several processes may say it at once.
+            sys.stderr.write(f'Compiling {self._what}. This can take a minute; later starts reuse the result.\n')
 
     def on_end(self, _: object) -> None:
         pass

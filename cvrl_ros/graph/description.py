@@ -10,7 +10,6 @@ from typing import Any
 from cvrl_ros.agents.catalogue import AGENTS
 from cvrl_ros.graph.claims import claim_namespace
 from cvrl_ros.graph.confinement import require_private_driver
-from cvrl_ros.hardware.port import require_port
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import Run
@@ -45,6 +44,8 @@ def describe_graph(run: Run, options: RunOptions, base_namespace: str = '/', sum
     record = options.record and not folder.summary()
     shared = options.model_dump(exclude_defaults=True) | {'out': str(run.folder), 'record': record}
     if options.port:
+        from cvrl_ros.hardware.port import require_port
+
         require_port(options.port)
         plant = NodeSpec(f'{run.rig.kind}_driver', shared)
     else:

@@ -4,6 +4,7 @@ import json
 import time
 from array import array
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -53,14 +54,13 @@ def main(executable: str) -> None:
 def _play(session: Session, folder: RunFolder) -> dict[str, Any] | None:
     """Returns no summary if it is told to end before a plant has come up."""
     (learner,) = folder.learners()
-    saver, connected = BackgroundSaver(folder, learner), False
-    try:
+    saver = BackgroundSaver(folder, learner)
+    with ExitStack() as unless_connected:
+        unless_connected.callback(folder.abandon)
         node = _AgentNode(session, folder, learner, saver)
-        if not (connected := node.connect()):
+        if not node.connect():
             return None
-    finally:
-        if not connected:
-            folder.abandon()
+        unless_connected.pop_all()
     try:
         with saver:
             node.play()

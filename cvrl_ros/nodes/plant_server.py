@@ -43,15 +43,15 @@ class PlantServer:
 
     def serve(self) -> None:
         """Until the node is told to end. However that comes, the motor goes off first."""
-        try:
-            if not self._realtime:
-                self._advance()
-            with real_time(Priority.PLANT, self._realtime):
+        with real_time(Priority.PLANT, self._realtime):
+            try:
+                if not self._realtime:
+                    self._advance()
                 while self._session.running:
                     self.serve_frames() if self._realtime else self._serve_lockstep()
                     self._report()
-        finally:
-            self._loop.stop()
+            finally:
+                self._loop.stop()
         self._report()
 
     def serve_frames(self) -> None:
