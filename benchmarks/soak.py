@@ -36,14 +36,15 @@ def main() -> None:
                     if run.process.poll() is not None:
                         raise SystemExit(f'the run ended early:\n{run.output}')
                     time.sleep(2)
+                # Pages of libraries are left out: the kernel takes them back as it likes, which could hide a leak.
                 for name, pid in {'cvrl run': run.process.pid, **run.nodes()}.items():
-                    memory.setdefault(name, []).append(megabytes(pid, 'VmRSS'))
+                    memory.setdefault(name, []).append(megabytes(pid, 'RssAnon'))
             run.press_ctrl_c()
             status = run.wait()
         print(
             f'{played_steps(folder):,} steps, {recorded_commands(folder):,} commands in the bag, exit status {status}'
         )
-    print('resident MB after each tenth:')
+    print('MB of its own after each tenth:')
     for name, sizes in memory.items():
         print(f'{name:<11}', *(f'{size:6.1f}' for size in sizes), f' {sizes[-1] - sizes[0]:+.1f}')
 
