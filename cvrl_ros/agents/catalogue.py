@@ -20,8 +20,8 @@ class AgentKind:
     rig_kinds: tuple[str, ...] = ('acrobot',)
     executable: str = 'qdot_agent'
     """The node that hosts it."""
-    libraries: tuple[str, ...] = ()
-    """Distributions whose versions run.yaml records, beyond the ones that every agent uses."""
+    learning_libraries: tuple[str, ...] = ()
+    """Distributions that only its learning needs. run.yaml then records their versions too."""
     check_installed: Callable[[Any], None] = lambda settings: None
     """Raises `BadInput` if this machine cannot learn with the settings."""
     task: Callable[[Rig, Any], Rig] = lambda rig, settings: rig
@@ -42,7 +42,7 @@ AGENTS = {
         dqn_settings.dqn_presets,
         rig_kinds=('acrobot', 'cartpole'),
         executable='reservoir_dqn_agent',
-        libraries=('torch',),
+        learning_libraries=('torch',),
         check_installed=dqn_installation.check_installed,
     ),
     'q': AgentKind(f'{_TABLE_AGENTS}:TableAgent', table_settings.QSettings, table_settings.q_presets),

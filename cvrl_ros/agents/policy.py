@@ -30,9 +30,9 @@ class Policy:
         """As it is now, whatever the agent learns later."""
         return cls(name, agent.rig, agent.settings, agent.policy_arrays())
 
-    def reset(self, seed: int = 0) -> None:
+    def reset(self, seed: int | None = 0) -> None:
         """Call at the start of each episode. The seed settles ties between equally good efforts."""
-        self._next_episode: int | None = seed
+        self._next_episode: int | None = seed or 0
 
     def act(self, reading: Iterable[float]) -> float:
         """The effort for a reading of `rig.sensors`, with no exploration and no learning."""

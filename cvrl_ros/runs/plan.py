@@ -75,12 +75,13 @@ class Run:
 
     def describe(self) -> dict[str, Any]:
         """The content of run.yaml."""
-        return {'format_version': FORMAT_VERSION, **self.identity(), **provenance(self.agent)}
+        return {'format_version': FORMAT_VERSION, **self.identity(), **provenance(self.agent, learning=self.learning)}
 
 
-def provenance(agent: str) -> dict[str, Any]:
+def provenance(agent: str, *, learning: bool = True) -> dict[str, Any]:
     versions = {'cvrl_ros': cvrl_ros.__version__, 'python': platform.python_version()}
-    versions |= {name: metadata.version(name) for name in ('numpy', 'numba', *AGENTS[agent].libraries)}
+    libraries = 'numpy', 'numba', *(AGENTS[agent].learning_libraries if learning else ())
+    versions |= {name: metadata.version(name) for name in libraries}
     return {'versions': versions, 'machine': platform.machine()}
 
 

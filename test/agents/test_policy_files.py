@@ -41,8 +41,8 @@ def test_round_trip(tmp_path, rig, preset):
     readings = [(math.sin(step), math.cos(step / 2)) for step in range(40)]
     efforts = [policy.act(reading) for reading in readings]
     assert len(set(efforts)) == 3
-    for _ in range(2):
-        loaded.reset()
+    for seed in (None, 0):
+        loaded.reset(seed)
         assert [loaded.act(reading) for reading in readings] == efforts
     assert path.stat().st_size < 4e6
 

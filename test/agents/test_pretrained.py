@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from cvrl_ros import load_policy, load_rig
@@ -32,3 +34,9 @@ def test_a_copy_of_a_rig_file_gets_it_only_while_it_is_the_same_machine(tmp_path
     copy.write_text(text.replace('gravity: 9.81', 'gravity: 1.62'))
     with pytest.raises(BadInput, match='differs from them all'):
         load_policy('pretrained', copy)
+
+
+def test_only_a_run_that_learns_asks_for_the_version_of_torch():
+    frozen = plan_run(RunOptions(rig='cartpole', policy='pretrained'))
+    assert 'torch' not in frozen.describe()['versions']
+    assert 'torch' in replace(frozen, learning=True).describe()['versions']
