@@ -3,9 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import count
+from itertools import count, filterfalse, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -174,7 +174,14 @@ def has_room_to_save(folder: Path, policy_bytes: int) -> bool:
     return True
 
 
+def recorded_bags(folder: Path) -> list[Path]:
+    """Oldest first. A resumed run records beside its earlier bags."""
+    return list(takewhile(Path.exists, _bag_paths(folder)))
+
+
 def unused_bag_path(folder: Path) -> Path:
-    """A resumed run records beside its earlier bags."""
-    paths = (folder / ('bag' if number == 1 else f'bag-{number}') for number in count(1))
-    return next(path for path in paths if not path.exists())
+    return next(filterfalse(Path.exists, _bag_paths(folder)))
+
+
+def _bag_paths(folder: Path) -> Iterator[Path]:
+    return (folder / ('bag' if number == 1 else f'bag-{number}') for number in count(1))

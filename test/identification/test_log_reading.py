@@ -131,3 +131,12 @@ def test_a_runs_bag_gives_the_same_log(tmp_path):
 def test_a_bag_needs_exactly_one_acrobot(tmp_path, messages):
     with pytest.raises(BadInput, match='one Acrobot'):
         read_log(write_mcap(tmp_path / 'other.mcap', messages))
+
+
+def test_of_a_resumed_run_the_last_bag_is_used(tmp_path):
+    for name, messages in (('bag', joint_states('/joint_states')[:3]), ('bag-2', joint_states('/joint_states'))):
+        (tmp_path / name).mkdir()
+        write_mcap(tmp_path / name / '0.mcap', messages)
+    log = read_log(tmp_path)
+    assert len(log.time) == len(joint_states('/joint_states'))
+    assert 'only bag-2 is used' in log.warnings[-1]

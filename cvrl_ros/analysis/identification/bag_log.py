@@ -7,11 +7,13 @@ import numpy as np
 from cvrl_ros.analysis.bag_reader import read_bag
 from cvrl_ros.analysis.identification.log import JOINTS, Log, checked_log
 from cvrl_ros.errors import BadInput
+from cvrl_ros.runs.folder import recorded_bags
 
 
 def read_bag_log(path: Path) -> Log:
-    folder = path / 'bag' if (path / 'bag').is_dir() else path
+    *broken_off, folder = recorded_bags(path) or [path]
     bag = read_bag(folder, lambda name, type_name: name.rpartition('/')[2] == 'joint_states')
+    warnings = bag.warnings + [f'The run was resumed, so only {folder.name} is used.'] * bool(broken_off)
     topics = {name: states for name, states in bag.joint_states.items() if set(JOINTS) <= set(states.joints)}
     if len(topics) != 1:
         raise BadInput(
@@ -28,4 +30,4 @@ def read_bag_log(path: Path) -> Log:
     efforts[:, 0] = np.nan_to_num(efforts[:, 0])
     # A message's effort held before its stamp, and a log's torque holds after.
     torques = np.vstack([efforts[1:], efforts[-1:]])
-    return checked_log(str(path), (states.stamp[order] - states.stamp.min()) * 1e-9, angles, torques, bag.warnings)
+    return checked_log(str(path), (states.stamp[order] - states.stamp.min()) * 1e-9, angles, torques, warnings)
