@@ -40,6 +40,11 @@ _QUICK_ANSWERS = (
     'run --policy absent',
     'evaluate absent',
     'analyze absent --out out',
+    'check --rig acrobot_bench --port absent',
+    'board --rig acrobot_bench --link .',
+    'excite --rig acrobot_bench --port absent',
+    'sweep --grid alpha=x',
+    'reproduce cartpole --models absent',
     'identify absent --rig acrobot --out out',
 )
 _ENVIRONMENTS = (

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,8 +37,10 @@ def board(
 ) -> None:
     """Serve a virtual board and rig on a pseudo-terminal, until Ctrl-C."""
     loaded, mishaps = load_rig(rig), [parse_mishap(text) for text in fault or ()]
+    from cvrl_ros.hardware.pseudo_terminal import check_paths, serve
+
+    check_paths(link.expanduser(), log and log.expanduser())
     with Interruption() as interruption:
-        from cvrl_ros.hardware.pseudo_terminal import serve
         from cvrl_ros.hardware.virtual_board import VirtualBoard
         from cvrl_ros.numba_start import start_numba
 
@@ -66,14 +69,15 @@ def check(
 ) -> None:
     """Bring a rig up: find the board, and check the encoders and, with --arm, the motor."""
     loaded = load_rig(rig)
-    names = (
-        Path(f'{loaded.name}_checked{number if number > 1 else ""}.yaml'.replace('/', '_'))
-        for number in itertools.count(1)
-    )
+    stem = re.sub(r'_checked\d*$', '', loaded.name).replace('/', '_')
+    names = (Path(f'{stem}_checked{number if number > 1 else ""}.yaml') for number in itertools.count(1))
     out = out.expanduser() if out else next(name for name in names if not os.path.lexists(name))
     if os.path.lexists(out):
         raise BadInput(f'out: {out} exists. Name a new file.')
     check_writable(out.parent, out)
+    from cvrl_ros.hardware.port import require_port
+
+    require_port(port)
     from cvrl_ros.hardware.guide import Guide, enter_pressed
     from cvrl_ros.hardware.serial_plant import SerialPlant
     from cvrl_ros.numba_start import start_numba

@@ -54,7 +54,7 @@ class Guide:
         if arm:
             with closing(self._connect(rig)) as plant:
                 loop = ControlLoop(rig, plant)
-                start_up(loop, zero=True, arm=False, interrupted=self._interrupted)
+                self._start_up(loop, zero=True)
                 _say('Pulsing the motor.')
                 motor = bring_up.measure_motor(loop, plant, self._interrupted)
             _save(bring_up.with_motor(rig, motor.sign, motor.dead_band), out)
@@ -64,9 +64,14 @@ class Guide:
             'out': str(out) if encoders or motor else None,
         }
 
+    def _start_up(self, loop: ControlLoop, *, zero: bool) -> None:
+        start_up(loop, zero=zero, arm=False, interrupted=self._interrupted)
+        if self._interrupted():
+            raise KeyboardInterrupt
+
     def _check_encoders(self, plant: SerialPlant) -> tuple[dict[str, Any], dict[str, Encoder]]:
         loop, rig = ControlLoop(plant.rig, plant), plant.rig
-        start_up(loop, zero=False, arm=False, interrupted=self._interrupted)
+        self._start_up(loop, zero=False)
         _say(f'Found the board. It speaks protocol version {protocol.VERSION}.')
         until = plant.clock.monotonic() + _WATCH_SECONDS
         positions, encoders = self._watch(loop, plant, lambda: plant.clock.monotonic() > until), {}

@@ -1,5 +1,7 @@
 """Serves a virtual board on a pseudo-terminal, in real time."""
 
+from __future__ import annotations
+
 import os
 import re
 import select
@@ -8,16 +10,29 @@ import tty
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.hardware.mishaps import Mishap
-from cvrl_ros.hardware.virtual_board import VirtualBoard
 from cvrl_ros.priority import Priority, real_time
+
+if TYPE_CHECKING:
+    from cvrl_ros.hardware.virtual_board import VirtualBoard
 
 _LOG_EVERY_US = 5000
 # Racing through a longer stall of this process would time the host out before it could answer.
 _MOST_CATCH_UP_SECONDS = 0.02
+
+
+def check_paths(link: Path, log: Path | None) -> None:
+    """Refuses those that hold something else. Changes nothing."""
+    if os.path.exists(link):
+        raise BadInput(f'link: {link} exists. Choose another path, or remove what is there.')
+    if log and os.path.isfile(log):
+        with suppress(OSError), log.open(errors='replace') as old:
+            if re.fullmatch(r'(time,.*,effort\n)?', old.readline(100)):
+                return
+        raise BadInput(f'log: {log} holds something other than an earlier log. Choose another file.')
 
 
 def serve(
@@ -29,6 +44,7 @@ def serve(
     interrupted: Callable[[], bool],
 ) -> None:
     """Until interrupted. After an unplug the port is gone, but the rig coasts on in the log."""
+    check_paths(link, log)
     with ExitStack() as files, ExitStack() as plugged:
         terminal = plugged.enter_context(_terminal_at(link))
         rows = files.enter_context(_open_log(log, joints)) if log else None
@@ -93,10 +109,6 @@ def _terminal_at(link: Path) -> Iterator[int]:
 @contextmanager
 def _open_log(path: Path, joints: Sequence[str]) -> Iterator[TextIO]:
     try:
-        if path.is_file():
-            with path.open(errors='replace') as old:
-                if not re.fullmatch(r'(time,.*,effort\n)?', old.readline(100)):
-                    raise BadInput(f'log: {path} holds something other than an earlier log. Choose another file.')
         path.parent.mkdir(parents=True, exist_ok=True)
         rows = path.open('w', buffering=1)
     except OSError as error:

@@ -103,3 +103,10 @@ def test_a_place_that_cannot_hold_the_findings_is_refused_first(tmp_path):
 def test_it_says_when_the_motor_moves_nothing(tmp_path):
     with pytest.raises(JobFailed, match=r'stands still|did not move'):
         check(BENCH, VirtualBoard(BENCH, [(Mishap.JAM, None)], step_us=2500), tmp_path / 'out.yaml', arm=True)
+
+
+def test_ctrl_c_before_the_board_answers_claims_no_board_and_no_fault(tmp_path, capsys):
+    wire = Wire(VirtualBoard(BENCH))
+    with pytest.raises(KeyboardInterrupt):
+        Guide(lambda each: SerialPlant(each, wire, wire), None, lambda: True).check(BENCH, tmp_path / 'out', arm=True)
+    assert capsys.readouterr().err == ''

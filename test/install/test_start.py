@@ -29,6 +29,12 @@ def start(prelude, line, folder):
         'evaluate absent',
         'analyze absent --out out',
         'replay absent',
+        'check --rig acrobot_bench --port absent',
+        'board --rig acrobot_bench --link .',
+        'excite --rig acrobot_bench --port absent',
+        'sweep --grid alpha=x',
+        'reproduce cartpole --models absent',
+        'ablate acrobot --rig absent',
         'identify absent --rig acrobot --out out',
     ],
 )

@@ -51,9 +51,10 @@ def test_the_driver_refuses_what_it_cannot_drive(tmp_path):
 
 def test_check_pulses_the_motor_and_writes_a_rig_file(tmp_path):
     with serving(tmp_path, 'acrobot_bench', '--fault', 'reversed_motor') as board:
-        options = ['--rig', 'acrobot_bench', '--port', board.port, '--no-by-hand', '--arm', '--json']
+        rig = rig_file(tmp_path, 'acrobot_bench', {'name': None}).rename(tmp_path / 'my_rig_checked.yaml')
+        options = ['--rig', rig, '--port', board.port, '--no-by-hand', '--arm', '--json']
         result = cvrl('check', *options, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     summary = json.loads(result.stdout)
     assert summary['motor']['sign'] == -1
-    assert 'sign: -1' in (tmp_path / summary['out']).read_text()
+    assert 'sign: -1' in (tmp_path / 'my_rig_checked2.yaml').read_text()
