@@ -19,7 +19,7 @@ from cvrl_ros.control.observation import Observation
 from cvrl_ros.control.runner import EpisodeRunner
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.nodes import topics
-from cvrl_ros.nodes.messages import set_header, status_message
+from cvrl_ros.nodes.messages import set_header, status_message, status_values
 from cvrl_ros.nodes.plant_client import PlantClient
 from cvrl_ros.nodes.session import Session, open_session
 from cvrl_ros.numba_start import start_numba
@@ -32,6 +32,7 @@ from cvrl_ros.runs.progress import EpisodeProgress
 from cvrl_ros.runs.summary import summary_text
 
 _HINT_SECONDS = 2.0
+_PLANT = 'a simulator or a driver'
 
 
 def main(executable: str) -> None:
@@ -43,12 +44,35 @@ def main(executable: str) -> None:
         run = plan_run(options)
         if AGENTS[run.agent].executable != executable:
             raise BadInput(f'agent: `{run.agent}` runs in the node {AGENTS[run.agent].executable}. Start that one.')
+        if not options.starter:
+            if (setup := _ask_plant(session)) is None:
+                return
+            run = plan_run(options.model_copy(update=setup))
         with RunFolder(run) as folder:
             summary = folder.summary() or _play(session, folder)
         if summary and options.summary_file:
             Path(options.summary_file).write_text(json.dumps(summary))
         elif summary:
             print(summary_text(summary), flush=True)
+
+
+def _wait_for(session: Session, condition: Callable[[], object], what: str) -> bool:
+    hint_at = time.monotonic() + _HINT_SECONDS
+    if not session.options.starter:
+        session.wait_until(lambda: condition() or time.monotonic() > hint_at)
+        if not condition():
+            session.node.get_logger().info(f'Waiting for {what}.')
+    return session.wait_until(condition)
+
+
+def _ask_plant(session: Session) -> dict[str, Any] | None:
+    """Its options `realtime` and `port`, so that an agent started by hand cannot take a real rig for a simulator."""
+    told: dict[str, str] = {}
+    session.subscribe(topics.DIAGNOSTICS, lambda message: told.update(status_values(message, 'plant')))
+    session.finish_start()
+    if not _wait_for(session, lambda: told, _PLANT):
+        return None
+    return {'realtime': told['realtime'] == '1', 'port': told['port'] or None}
 
 
 def _play(session: Session, folder: RunFolder) -> dict[str, Any] | None:
@@ -88,13 +112,13 @@ class _AgentNode:
         session.finish_start()
 
     def connect(self) -> bool:
-        return self._wait_for(self._plant.connected, 'a simulator or a driver')
+        return _wait_for(self._session, self._plant.connected, _PLANT)
 
     def play(self) -> None:
         session, plant = self._session, self._plant
         # This opens the bag, so a driver that never came up leaves no empty one in the place of the next try's.
         session.publisher(topics.RUN).publish(self._description)
-        if session.options.record and not self._wait_for(self._recorder_ready(), 'the recorder'):
+        if session.options.record and not _wait_for(session, self._recorder_ready(), 'the recorder'):
             return
         plant.listen(self._consume)
         told_disarmed = False
@@ -108,14 +132,6 @@ class _AgentNode:
                     plant.check_alive()
         finally:
             plant.stop()
-
-    def _wait_for(self, condition: Callable[[], object], what: str) -> bool:
-        hint_at = time.monotonic() + _HINT_SECONDS
-        if not self._session.options.starter:
-            self._session.wait_until(lambda: condition() or time.monotonic() > hint_at)
-            if not condition():
-                self._session.node.get_logger().info(f'Waiting for {what}.')
-        return self._session.wait_until(condition)
 
     def _recorder_ready(self) -> Callable[[], object]:
         status = self._session.node.create_client(Trigger, topics.RECORDER_STATUS)

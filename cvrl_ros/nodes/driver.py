@@ -24,7 +24,7 @@ def main(rig_kind: str) -> None:
             raise BadInput(f'{options.rig}: kind: is {rig.kind}. Start {rig.kind}_driver, not {name}.')
         with closing(SerialPlant(rig, options.port)) as plant:
             loop = ControlLoop(rig, plant)
-            server = PlantServer(session, rig, loop, realtime=True)
+            server = PlantServer(session, rig, loop, realtime=True, port=options.port)
             # The services answer meanwhile, so that `stop` works. The agent waits for the first diagnostics.
             start_up(
                 loop,

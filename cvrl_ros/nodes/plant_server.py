@@ -25,7 +25,7 @@ _DIAGNOSTICS_SECONDS = 1.0
 
 
 class PlantServer:
-    def __init__(self, session: Session, rig: Rig, loop: ControlLoop, *, realtime: bool) -> None:
+    def __init__(self, session: Session, rig: Rig, loop: ControlLoop, *, realtime: bool, port: str = '') -> None:
         self._session, self._rig, self._loop, self._realtime = session, rig, loop, realtime
         self._joints = len(rig.joint_names)
         self._driven_name = rig.joint_names[rig.driven_joint]
@@ -34,6 +34,7 @@ class PlantServer:
         self._observations = session.publisher(topics.OBSERVATION)
         self._joint_states = session.publisher(topics.JOINT_STATES)
         self._diagnostics = session.publisher(topics.DIAGNOSTICS)
+        self._setup = {'period': rig.period, 'realtime': int(realtime), 'port': port}
         self._published: Observation | None = None
         self._reported, self._report_due = (False, '', 0), 0.0
         session.subscribe(topics.COMMAND, self._on_command)
@@ -134,7 +135,7 @@ class PlantServer:
         self._reported, self._report_due = news, time.monotonic() + _DIAGNOSTICS_SECONDS
         level = DiagnosticStatus.ERROR if gate.fault else DiagnosticStatus.OK if gate.armed else DiagnosticStatus.WARN
         values = {'state': loop.state, 'fault': gate.fault, **gate.counts, **loop.plant.health()}
-        message = status_message('plant', level, self._state_text(), values | {'period': self._rig.period})
+        message = status_message('plant', level, self._state_text(), values | self._setup)
         message.status[0].hardware_id = self._rig.name
         set_header(message, loop.frame.time_ns if loop.frame else time.time_ns())
         self._diagnostics.publish(message)

@@ -93,6 +93,16 @@ def test_the_agent_may_start_first_and_a_second_one_is_refused(tmp_path):
     assert [row['steps'] for row in episode_rows(tmp_path / 'run')] == ['70', '70']
 
 
+def test_the_agent_learns_from_the_plant_that_the_run_is_in_real_time(tmp_path):
+    shared = {'rig': rig_file(tmp_path, 'acrobot', {'goal.max_steps': 1}), 'out': tmp_path / 'run'}
+    with (
+        node(tmp_path, 'simulator', realtime=True, **shared),
+        node(tmp_path, 'qdot_agent', episodes=1, **shared) as agent,
+    ):
+        assert agent.wait() == 0
+    assert 'mode: realtime' in (tmp_path / 'run' / 'run.yaml').read_text()
+
+
 def test_an_agent_refuses_a_plant_of_another_rig(tmp_path):
     with node(tmp_path, 'simulator', rig='cartpole_5hz'), node(tmp_path, 'qdot_agent', out=tmp_path / 'run') as agent:
         assert agent.wait() == 2

@@ -58,3 +58,14 @@ def test_check_pulses_the_motor_and_writes_a_rig_file(tmp_path):
     summary = json.loads(result.stdout)
     assert summary['motor']['sign'] == -1
     assert 'sign: -1' in (tmp_path / 'my_rig_checked2.yaml').read_text()
+
+
+def test_an_agent_started_by_hand_does_not_explore_on_a_real_rig_unasked(tmp_path):
+    parameters = ['--ros-args', '-p', 'rig:=acrobot_bench', '-p', f'out:={tmp_path}/run']
+    with (
+        serving(tmp_path, 'acrobot_bench') as board,
+        started([*NODE, 'acrobot_driver', *parameters, '-p', f'port:={board.port}'], tmp_path / 'driver.log'),
+        started([*NODE, 'qdot_agent', *parameters], tmp_path / 'agent.log') as agent,
+    ):
+        assert (agent.wait(), 'say what may drive the rig' in agent.output) == (2, True)
+    assert not (tmp_path / 'run').exists()
