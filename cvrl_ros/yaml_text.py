@@ -12,14 +12,15 @@ from cvrl_ros.errors import BadInput
 from cvrl_ros.inputs import InputFile
 
 MOST_VALUES = 10_000
+"""For each MB that a file may have."""
 
 
 class _TextLoader(yaml.BaseLoader):
     """Leaves scalars as text for the schema to convert: YAML 1.1 reads `0100` as 64 and `1e-5` as a word."""
 
-    def __init__(self, stream: str | bytes) -> None:
+    def __init__(self, stream: str | bytes, most_values: int) -> None:
         super().__init__(stream)
-        self._values = 0.0
+        self._values, self._most_values = 0.0, most_values
         self._sizes: dict[Any, float] = {}
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -28,7 +29,7 @@ class _TextLoader(yaml.BaseLoader):
         node = super().compose_node(parent, index)
         self._values += self._sizes.get(node, math.inf) if is_alias else 1
         self._sizes.setdefault(node, self._values - before)
-        if self._values > MOST_VALUES:
+        if self._values > self._most_values:
             raise OverflowError
         return node
 
@@ -56,9 +57,9 @@ class _TextLoader(yaml.BaseLoader):
         return mapping
 
 
-def parse_yaml(text: str | bytes, source: str) -> Any:
+def parse_yaml(text: str | bytes, source: str, most_values: int = MOST_VALUES) -> Any:
     try:
-        return yaml.load(text, _TextLoader)
+        return _TextLoader(text, most_values).get_single_data()
     except yaml.MarkedYAMLError as error:
         line = f' line {error.problem_mark.line + 1}:' if error.problem_mark else ''
         raise BadInput(
@@ -67,14 +68,14 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         ) from error
     except (OverflowError, RecursionError) as error:
         raise BadInput(
-            f'{source}: it nests too deeply, or holds over {MOST_VALUES:,} values. Check that this is the right file.'
+            f'{source}: it nests too deeply, or holds over {most_values:,} values. Check that this is the right file.'
         ) from error
     except yaml.YAMLError as error:
         raise BadInput(f'{source}: not YAML text. Save it as UTF-8.') from error
 
 
-def read_yaml(path: Path, what: str) -> dict[str, Any]:
-    content = parse_yaml(InputFile(what, 1).read(path), str(path))
+def read_yaml(path: Path, what: str, most_mb: int = 1) -> dict[str, Any]:
+    content = parse_yaml(InputFile(what, most_mb).read(path), str(path), most_mb * MOST_VALUES)
     if not isinstance(content, dict):
         raise BadInput(f'{path}: not a {what}: it holds no `key: value` lines.')
     return content

@@ -2,11 +2,13 @@
 
 import os
 
+import numpy as np
 import pytest
 import zstandard
 
 from analysis.sample_bags import joint_state, ramp, ramp_times, string, write_mcap
 from cvrl_ros import load_policy, load_rig
+from cvrl_ros.agents import policy_file
 from cvrl_ros.analysis import bag_limits, bag_mcap
 from cvrl_ros.analysis.bag_format import JOINT_STATE, METADATA_KEY, STRING
 from cvrl_ros.analysis.bag_reader import read_bag
@@ -88,3 +90,19 @@ def test_a_record_past_its_limit_costs_only_its_chunk(tmp_path, monkeypatch, opt
 def test_a_topic_of_too_many_joints_is_refused(tmp_path, payloads):
     with pytest.raises(BadInput, match='over 1,000 joints'):
         read_bag(write_mcap(tmp_path / 'bag', [('/crowd', JOINT_STATE, 0, data) for data in payloads]))
+
+
+def test_a_policy_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / 'policy.npz', values=np.zeros(2**18))
+    monkeypatch.setattr(policy_file, 'POLICY_FILE', policy_file.POLICY_FILE._replace(most_mb=1))
+    with pytest.raises(BadInput, match='unpacks to over 1 MB'):
+        load_policy(tmp_path / 'policy.npz')
+
+
+def test_a_bag_is_read_without_metadata_that_is_too_large(tmp_path):
+    write_mcap(tmp_path / 'bag.mcap', ramp(3))
+    sound = f'{METADATA_KEY}: {{topics_with_message_count: [], relative_file_paths: [bag.mcap]}}\n'
+    for padding, warnings in ((0, 0), (4 * 2**20, 1)):
+        (tmp_path / 'metadata.yaml').write_text(sound + '#' * padding)
+        bag = read_bag(tmp_path)
+        assert (ramp_times(bag), len(bag.warnings)) == ([0, 1, 2], warnings)

@@ -11,9 +11,11 @@ import pytest
 from cvrl_ros import load_policy
 from cvrl_ros.errors import BadInput
 from cvrl_ros.experiments import training
-from cvrl_ros.experiments.studies.grid import plan_grid
+from cvrl_ros.experiments.studies.grid import MOST_CELLS, plan_grid
 from cvrl_ros.experiments.studies.options import StudyOptions
 from cvrl_ros.experiments.studies.study import conduct
+from cvrl_ros.experiments.sweeps.folder import SweepFolder
+from cvrl_ros.experiments.sweeps.plan import Sweep
 from cvrl_ros.runs.locking import locked
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import plan_run
@@ -167,3 +169,11 @@ def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_p
     with pytest.raises(BadInput, match=message):
         sweep(tmp_path, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_largest_sweep_can_read_its_own_description(tmp_path):
+    (cell,) = plan_grid(StudyOptions()).sweep.cells.values()
+    folder = SweepFolder(Sweep('largest', dict.fromkeys(map(str, range(MOST_CELLS)), cell), range(1)), tmp_path)
+    folder.claim()
+    with pytest.raises(BadInput, match=r'different sweep \(largest\)'):
+        SweepFolder(Sweep('other', {'one': cell}, range(1)), tmp_path).check()

@@ -45,10 +45,8 @@ class SweepFolder:
             if found:
                 raise refusal(self.path, f'already holds {found[0]}, which is not of this sweep')
             return
-        held, seeds = (
-            validate(_Description, read_yaml(self._file, 'sweep description'), str(self._file)),
-            self.sweep.seeds,
-        )
+        content = read_yaml(self._file, 'sweep description', most_mb=16)
+        held, seeds = validate(_Description, content, str(self._file)), self.sweep.seeds
         if held.format_version != FORMAT_VERSION:
             raise BadInput(f'{self._file}: format_version: this release reads {FORMAT_VERSION}. Upgrade cvrl_ros.')
         theirs, ours = set(held.cells.values()), set(self._description.cells.values())
