@@ -36,5 +36,6 @@ class EpisodeLog:
     def append(self, episode: Episode) -> None:
         self.numbers.extend(episode)
 
-    def copy(self) -> Self:
-        return type(self)(self.numbers)
+    def since(self, count: int) -> Self:
+        """A copy without the first so many."""
+        return type(self)(self.numbers[count * self.WIDTH :])

@@ -88,7 +88,7 @@ def _play(session: Session, folder: RunFolder) -> dict[str, Any] | None:
     try:
         with saver:
             node.play()
-    except (JobFailed, OSError, SystemExit):  # The last two come from showing progress on a closed terminal or pipe.
+    except JobFailed:
         folder.save([learner])
         raise
     from cvrl_ros.experiments.conclusion import conclude  # only now, to start sooner

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count, filterfalse, takewhile
@@ -13,11 +14,11 @@ from cvrl_ros.agents.policy import Policy
 from cvrl_ros.control.episodes import EpisodeLog
 from cvrl_ros.errors import BadInput
 from cvrl_ros.files import check_writable, refusal, remove_drafts, write_atomically
+from cvrl_ros.runs import tables
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.locking import locked
 from cvrl_ros.runs.plan import Run
 from cvrl_ros.runs.summary import summary_text
-from cvrl_ros.runs.tables import episodes_csv
 from cvrl_ros.validation import validate
 from cvrl_ros.yaml_text import dump_yaml, parse_yaml, read_yaml
 
@@ -27,7 +28,8 @@ _REPORT_BYTES = 4 * 2**20
 
 class Snapshot(NamedTuple):
     policies: dict[Path, Policy]
-    episodes: dict[int, EpisodeLog]
+    new_episodes: dict[int, EpisodeLog]
+    """Since the last write that succeeded."""
 
 
 class RunFolder:
@@ -35,7 +37,8 @@ class RunFolder:
         self.run, self.path = run, run.folder
         self.description, self.report = self.path / 'run.yaml', self.path / 'report.html'
         self._summary, self._checkpoints = self.path / 'summary.json', self.path / 'checkpoints'
-        self._saved_episodes: dict[int, int] = {}
+        self._saved_episodes = Counter[int]()
+        self._saved_lines = dict.fromkeys(run.seeds, b'')  # or each save would take longer than the last
 
     def check(self) -> None:
         """Refuse a folder that this run may not use. Changes nothing."""
@@ -107,19 +110,24 @@ class RunFolder:
         policies = {}
         for learner in learners:
             # A lone learner may have learned from part of an episode.
-            if len(learners) == 1 or len(learner.episodes) > self._saved_episodes.get(learner.seed, 0):
+            if len(learners) == 1 or len(learner.episodes) > self._saved_episodes[learner.seed]:
                 if resumable:
                     policies[self._checkpoint(learner.seed)] = learner.checkpoint()
                 policies[self.policy_path(learner.seed)] = learner.policy()
-        return Snapshot(policies, {learner.seed: learner.episodes.copy() for learner in learners})
+        return Snapshot(
+            policies, {each.seed: each.episodes.since(self._saved_episodes[each.seed]) for each in learners}
+        )
 
     def write(self, snapshot: Snapshot) -> None:
         from cvrl_ros.agents.policy_file import write_policy
 
         for path, policy in snapshot.policies.items():
             write_policy(path, policy)
-        write_atomically(self.path / 'episodes.csv', episodes_csv(snapshot.episodes))
-        self._saved_episodes = {seed: len(episodes) for seed, episodes in snapshot.episodes.items()}
+        new = snapshot.new_episodes
+        lines = {seed: saved + tables.episode_lines(seed, new[seed]) for seed, saved in self._saved_lines.items()}
+        write_atomically(self.path / 'episodes.csv', b''.join([tables.HEADER, *lines.values()]))
+        self._saved_lines = lines
+        self._saved_episodes.update({seed: len(episodes) for seed, episodes in new.items()})
 
     def finish(self, summary: dict[str, Any]) -> None:
         write_atomically(self._summary, json.dumps(summary, indent=2).encode())

@@ -1,6 +1,7 @@
 """Shows how far a run has come, on standard error."""
 
 import time
+from contextlib import suppress
 from typing import Self
 
 from rich import progress
@@ -11,12 +12,21 @@ from cvrl_ros.control.episodes import Episode
 _SECONDS_BETWEEN_LINES = 2.0
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit."""
+        self.quiet = True
+
+
 class Progress:
-    """A bar on a terminal; in a log or under `ros2 launch`, a line now and then."""
+    """A bar on a terminal; in a log or under `ros2 launch`, a line now and then.
+
+    The job goes on if nobody reads it any more.
+    """
 
     def __init__(self, unit: str, total: int, done: int = 0) -> None:
         self._unit, self._total, self._done, self._next_line = unit, total, done, 0.0
-        self._console = Console(stderr=True)
+        self._console = _Console(stderr=True)
         columns = (f'{unit}s', progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
         self._bar = progress.Progress(
             *columns,
@@ -31,7 +41,8 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._bar.live.stop()
+        with suppress(OSError):
+            self._bar.live.stop()
 
     def count(self, text: str, count: int = 1) -> None:
         self._done += count
@@ -39,7 +50,8 @@ class Progress:
             self._bar.update(self._task, completed=self._done, description=text)
         elif time.monotonic() >= self._next_line or self._done == self._total:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            self._console.out(f'{self._unit} {self._done}/{self._total}: {text}', highlight=False)
+            with suppress(OSError):
+                self._console.out(f'{self._unit} {self._done}/{self._total}: {text}', highlight=False)
 
 
 class EpisodeProgress(Progress):

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -172,3 +173,12 @@ def test_ctrl_c_keeps_the_policy_and_a_running_folder_is_locked(cvrl, tmp_path):
         assert training.wait() == 130
     assert episode_rows(tmp_path / 'run')
     assert cvrl('evaluate run/policy.npz')[0] == 0
+
+
+def test_training_is_not_lost_when_nobody_reads_its_progress(tmp_path):
+    command = [*CVRL, 'train', '--episodes=1', '--out', tmp_path]
+    subprocess.run([*command[:-1], tmp_path / 'compiles'], check=True, capture_output=True)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as training:
+        training.stderr.close()
+        assert 'Policy:' in training.stdout.read()
+    assert (tmp_path / 'summary.json').exists()
