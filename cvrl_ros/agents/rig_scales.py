@@ -7,8 +7,7 @@ from cvrl_ros.rigs.acrobot import AcrobotRig
 
 def _level_torque(rig: AcrobotRig) -> float:
     """Gravity's torque on the straight arm when it is level."""
-    upper, lower = rig.joints.shoulder, rig.joints.elbow
-    return rig.gravity * (upper.mass * upper.centre_of_mass + lower.mass * (upper.length + lower.centre_of_mass))
+    return rig.gravity * sum(rig.moments())
 
 
 def swing_rate(rig: AcrobotRig) -> float:

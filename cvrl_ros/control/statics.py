@@ -9,12 +9,9 @@ from cvrl_ros.rigs.schema import Rig
 
 def gravity_torques(rig: Rig) -> list[float]:
     """For each joint, the torque of its link's weight, and of what that carries, when level. 0 for a cart."""
-    torques = [
-        rig.gravity * joint.mass * joint.centre_of_mass if isinstance(joint, Pole) else 0.0 for joint in rig.joint_list
-    ]
     if isinstance(rig, AcrobotRig):
-        torques[0] += rig.gravity * rig.joints.elbow.mass * rig.joints.shoulder.length
-    return torques
+        return [rig.gravity * moment for moment in rig.moments()]
+    return [rig.gravity * each.mass * each.centre_of_mass if isinstance(each, Pole) else 0.0 for each in rig.joint_list]
 
 
 def swing_seconds(rig: Rig) -> float:

@@ -50,17 +50,17 @@ class AcrobotRig(Rig):
         return [at_shoulder, at_elbow]
 
     def largest_torques(self) -> list[float]:
-        upper, lower = (self.gravity * abs(moment) for moment in self._moments())
+        upper, lower = (self.gravity * abs(moment) for moment in self.moments())
         return [upper + lower + self.max_effort, lower + self.max_effort]
 
-    def _moments(self) -> tuple[float, float]:
+    def moments(self) -> tuple[float, float]:
         """Of the mass that each link carries, about its joint."""
         upper, lower = self.joints.shoulder, self.joints.elbow
         return upper.mass * upper.centre_of_mass + lower.mass * upper.length, lower.mass * lower.centre_of_mass
 
     @model_validator(mode='after')
     def _check_hanging(self) -> Self:
-        if sum(self._moments()) <= 0:
+        if sum(self.moments()) <= 0:
             raise ValueError('joints: the arm would not hang at zero; measure each centre_of_mass towards the tip')
         return self
 
