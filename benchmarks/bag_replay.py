@@ -16,9 +16,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from mcap.reader import make_reader
-
-from analysis.sample_bags import write_mcap
+from analysis.sample_bags import read_mcap, write_mcap
 from analysis.sample_runs import label, with_altered_command
 from processes import CVRL, started, wait_for
 
@@ -66,16 +64,14 @@ def _check(folder: Path) -> str:
     bag = folder / 'run' / 'bag'
     replayed = _summary('replay', bag)
     analysed = _summary('analyze', bag, '--out', folder / 'analysis')
-    with next(bag.glob('*.mcap')).open('rb') as file:
-        records = make_reader(file).iter_messages()
-        messages = [
-            (channel.topic, schema and schema.name, each.log_time, each.data) for schema, channel, each in records
-        ]
+    messages = read_mcap(bag / 'bag_0.mcap')
     places = [text for topic, text in map(label, messages) if topic.endswith('/command') and text]
     place = random.Random(0).choice([text for text in places if not text.endswith('/0')])
     altered = write_mcap(folder / 'altered.mcap', with_altered_command(messages, place))
     found = _summary('replay', altered)['first_difference']
-    caught = f'caught at {found["episode"]}/{found["step"]}' if found else 'not caught'
+    if replayed['differing'] or not found:
+        raise SystemExit(f'the replay differs, or the command altered at {place} was not caught: {replayed}')
+    caught = f'caught at {found["episode"]}/{found["step"]}'
     return (
         f'{replayed["confirmed"]:,} of {replayed["commands"]:,} commands confirmed in {analysed["episodes"]} episodes '
         f'({analysed["late_commands"]} late, faults: {analysed["faults"] or "none"}); one altered at {place}, {caught}'

@@ -21,6 +21,7 @@ import numpy as np
 import yaml
 from rosbags.highlevel import AnyReader
 
+import processes
 from benchmarks.identification import bench_like_case
 from benchmarks.physics import best_seconds
 from cvrl_ros import load_policy, load_rig
@@ -30,7 +31,7 @@ from cvrl_ros.envs import RigEnv
 from cvrl_ros.rigs.loading import rig_path
 
 MOST_GROWTH = 11
-CVRL = f'{sys.executable} -P -m cvrl_ros'
+CVRL = ' '.join(processes.CVRL)
 _QUICK_ANSWERS = (
     '--help',
     'train --no-such-option',
@@ -199,7 +200,7 @@ def _logs() -> list[str]:
 
 
 def main() -> None:
-    os.environ |= {'OMP_NUM_THREADS': '1', 'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST'}
+    os.environ['OMP_NUM_THREADS'] = '1'
     # Each command must pay for the standalone wheels' second start, as it does in a shell.
     os.environ.pop('_ROS_WHEELS_BOOTSTRAP_COMPLETE', None)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -67,6 +67,8 @@ def timed_run(*options: str) -> tuple[float, int, dict[str, int]]:
                 with suppress(OSError, IndexError):  # The node has just ended.
                     memory |= {node: round(megabytes(pid, 'VmHWM')) for node, pid in run.nodes().items()}
                 time.sleep(0.05)
+            if run.process.returncode:
+                raise SystemExit(run.output)
         return time.perf_counter() - start, played_steps(folder / 'run'), memory
 
 

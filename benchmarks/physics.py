@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from cvrl_ros.rigs.purposes import Purpose
 from cvrl_ros.rigs.simulation import Simulation
 from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import plan_run
+from processes import CVRL
 
 SEEDS = 128
 RK4_STEPS_A_DECISION = 4
@@ -67,7 +67,7 @@ def against(ours: float, peers: dict[str, float]) -> str:
 
 def train_command() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, '-m', 'cvrl_ros', 'train', '--preset=paper', f'--seeds={SEEDS}', f'--out={folder}']
+        command = [*CVRL, 'train', '--preset=paper', f'--seeds={SEEDS}', f'--out={folder}']
         subprocess.run(command, check=True, capture_output=True)
 
 

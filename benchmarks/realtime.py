@@ -6,7 +6,6 @@ python -m benchmarks.realtime [--seconds S] [--rigs R ...] [--plant board|simula
 import argparse
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -20,14 +19,14 @@ import numpy as np
 
 from cvrl_ros import load_rig
 from cvrl_ros.priority import Priority, real_time
+from processes import CVRL
 
-_CVRL = [sys.executable, '-m', 'cvrl_ros']
 _START_SECONDS, _WITNESS_SECONDS = 120.0, 0.004
 
 
 @contextmanager
 def _running(*arguments: str | Path) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen([*_CVRL, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*CVRL, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:

@@ -1,18 +1,22 @@
 """Learns in lockstep through the graph, with the recorder, and follows each process's memory.
 
+It fails if one grows by over 3 % after the first tenth, or if the bag lacks a command.
+
 python -m benchmarks.soak [--steps N]
 """
 
 import argparse
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 from mcap.reader import make_reader
 
+from cvrl_ros.interruption import INTERRUPTED_STATUS
 from processes import CVRL, megabytes, played_steps, started
 
-_MARKS = 10
+_MARKS, _MOST_GROWTH = 10, 1.03
 
 
 def recorded_commands(folder: Path) -> int:
@@ -41,12 +45,13 @@ def main() -> None:
                     memory.setdefault(name, []).append(megabytes(pid, 'RssAnon'))
             run.press_ctrl_c()
             status = run.wait()
-        print(
-            f'{played_steps(folder):,} steps, {recorded_commands(folder):,} commands in the bag, exit status {status}'
-        )
+        played, recorded = played_steps(folder), recorded_commands(folder)
+    print(f'{played:,} steps, {recorded:,} commands in the bag, exit status {status}')
     print('MB of its own after each tenth:')
     for name, sizes in memory.items():
         print(f'{name:<11}', *(f'{size:6.1f}' for size in sizes), f' {sizes[-1] - sizes[0]:+.1f}')
+    grew = any(sizes[-1] > _MOST_GROWTH * sizes[0] for sizes in memory.values())
+    sys.exit(grew or recorded < played or status != INTERRUPTED_STATUS)
 
 
 if __name__ == '__main__':

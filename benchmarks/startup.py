@@ -1,4 +1,4 @@
-"""Seconds from starting a warm `cvrl run` to its first command, as its own bag shows, beside a bare rclpy node's start.
+"""Seconds from starting a warm `cvrl run` to its first command, and for `cvrl stop`, beside a bare rclpy node's start.
 
 python -m benchmarks.startup [--repeats N]
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 from cvrl_ros.analysis.bag_reader import read_bag
@@ -31,6 +32,15 @@ def seconds_to_first_command(options: list[str]) -> float:
         return (commands.receive_time[0] - start_ns) * 1e-9
 
 
+def seconds_to_stop(repeats: range) -> list[float]:
+    """The whole of `cvrl stop`, which ends once the plant has answered."""
+    with tempfile.TemporaryDirectory() as name:
+        command = [*CVRL, 'run', '--rig=acrobot_bench', '--agent=pump', '--realtime', '--out', Path(name, 'run')]
+        with started(command, Path(name, 'log'), echo=False) as run:
+            run.wait_for_output('episode 1/')
+            return [timeit.timeit(lambda: cvrl('stop').check_returncode(), number=1) for _ in repeats]
+
+
 def bare_node_seconds() -> float:
     start = time.perf_counter()
     subprocess.run([sys.executable, '-c', _BARE_NODE], env=os.environ | confining_variables(), check=True)
@@ -42,6 +52,8 @@ def main() -> None:
     parser.add_argument('--repeats', type=int, default=5)
     repeats = range(parser.parse_args().repeats)
     print(f'a bare rclpy node: {statistics.median(bare_node_seconds() for _ in repeats):.2f} s')
+    stops = seconds_to_stop(repeats)
+    print(f'cvrl stop: median {statistics.median(stops):.2f} s, longest {max(stops):.2f} s')
     for rig in ('acrobot', 'cartpole_5hz'):
         with tempfile.TemporaryDirectory() as folder:
             cvrl('train', '--rig', rig, '--episodes=2', '--out', folder).check_returncode()

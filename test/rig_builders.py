@@ -4,6 +4,10 @@ from cvrl_ros import load_rig
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
 from cvrl_ros.yaml_text import dump_yaml
 
+NO_FRICTION = {
+    f'joints.{joint}.{kind}_friction': 0 for joint in ('shoulder', 'elbow') for kind in ('viscous', 'coulomb')
+}
+
 
 def changed_description(name, changes):
     """`changes` maps dotted keys to values; None removes the key."""

@@ -3,6 +3,7 @@
 import sqlite3
 
 import numpy as np
+from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -68,6 +69,12 @@ def write_mcap(path, messages, compression='NONE', **options):
         writer.add_message(channels[topic, type_name], time, data, time)
     writer.finish()
     return path
+
+
+def read_mcap(path):
+    with path.open('rb') as file:
+        records = make_reader(file).iter_messages()
+        return [(channel.topic, schema.name, each.log_time, each.data) for schema, channel, each in records]
 
 
 def write_sqlite(path, messages, page_size=4096):

@@ -2,11 +2,13 @@ import gymnasium
 import pytest
 
 from cvrl_ros.errors import JobFailed
+from cvrl_ros.priority import Priority, real_time
 from envs.swings import ACROBOT, pump
 from nodes.boards import serving
 from rig_builders import rig_file
 
 
+@real_time(Priority.PLANT)  # as a driver's node has
 def test_a_real_rig_needs_arming_and_is_cut_off_from_a_caller_that_stalls(tmp_path):
     rig = rig_file(tmp_path, 'acrobot_bench', {'goal.max_steps': 3})
     with serving(tmp_path, rig) as board, gymnasium.make(ACROBOT, rig=rig, port=board.port, zero=True) as env:

@@ -12,7 +12,6 @@ from cvrl_ros.hardware.virtual_rig import VirtualRig
 from cvrl_ros.rigs.loading import read_rig
 from hardware.bench import PWM_MOTOR, Bench, rule_agent
 from hardware.emulated_board import EmulatedBoard
-from hardware.trained import policy_file
 from rig_builders import changed_rig, varied_bench
 
 BENCH = read_rig('acrobot_bench')
@@ -40,7 +39,7 @@ class FirmwareOnRig:
 
 @pytest.fixture
 def swinger():
-    return load_policy(policy_file('acrobot_bench')).frozen_agent()
+    return load_policy('pretrained', BENCH).frozen_agent()
 
 
 def assert_hangs_ready(bench):
@@ -106,8 +105,7 @@ def test_a_motor_too_weak_to_unwind_gives_up():
 
 
 def test_a_trained_agent_balances_the_cart():
-    pytest.importorskip('torch')
-    bench, agent, steps = Bench(read_rig('cartpole')), load_policy(policy_file('cartpole')).frozen_agent(), []
+    bench, agent, steps = Bench(read_rig('cartpole')), load_policy('pretrained', 'cartpole').frozen_agent(), []
     for _ in range(5):
         assert bench.run(3, until=lambda: not bench.plant.obstacle)
         bench.loop.arm()

@@ -18,10 +18,6 @@ class Board:
         self._rows += [dict(zip(self._names, map(float, row), strict=True)) for row in csv.reader(lines)]
         return list(self._rows)
 
-    def wait_for_torque(self):
-        since = len(self.rows())
-        wait_for(lambda: any(row['effort'] for row in self.rows()[since:]))
-
     def wait_seconds(self, seconds):
         since = len(self.rows())
         wait_for(lambda: len(self.rows()) > since + seconds / 0.005)

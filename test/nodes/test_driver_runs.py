@@ -5,7 +5,6 @@ import os
 
 import pytest
 
-from hardware.trained import policy_file
 from nodes.boards import serving
 from processes import NODE, cvrl, episode_rows, started
 from rig_builders import rig_file
@@ -18,11 +17,10 @@ def run_on(board, rig, *options):
 
 def test_a_trained_policy_swings_up_and_is_braked(tmp_path):
     with serving(tmp_path, 'acrobot_bench') as board:
-        result = cvrl(*run_on(board, 'acrobot_bench', '--policy', policy_file('acrobot_bench')))
+        result = cvrl(*run_on(board, 'acrobot_bench', '--policy=pretrained', '--episodes=2'))
         assert result.returncode == 0, result.stderr
         rows = board.rows()
-    assert len(episode_rows(tmp_path / 'run')) == 1
-    assert max(abs(row['shoulder']) for row in rows) > 1
+    assert '1' in [row['success'] for row in episode_rows(tmp_path / 'run')]  # A late command can spoil one.
     assert max(abs(row['effort']) for row in rows) == 1
     assert [rows[-1][name] for name in ('shoulder', 'elbow', 'effort')] == pytest.approx([0, 0, 0], abs=0.13)
 

@@ -5,9 +5,8 @@ import subprocess
 import time
 
 import pytest
-from mcap.reader import make_reader
 
-from analysis.sample_bags import joint_state, ramp, write_mcap
+from analysis.sample_bags import joint_state, ramp, read_mcap, write_mcap
 from analysis.sample_runs import with_altered_command
 from cvrl_ros.analysis.bag_format import JOINT_STATE
 from processes import NODE, PATIENCE, cvrl, episode_rows, started
@@ -37,9 +36,7 @@ def test_replay_confirms_a_run_and_names_an_altered_command(run, tmp_path):
     confirmed = cvrl('replay', run / 'bag', '--json')
     steps = sum(int(row['steps']) for row in episode_rows(run))
     assert (confirmed.returncode, json.loads(confirmed.stdout)['confirmed']) == (0, steps)
-    with (run / 'bag' / 'bag_0.mcap').open('rb') as file:
-        records = make_reader(file).iter_messages()
-        messages = [(channel.topic, schema.name, each.log_time, each.data) for schema, channel, each in records]
+    messages = read_mcap(run / 'bag' / 'bag_0.mcap')
     altered = cvrl('replay', write_mcap(tmp_path / 'altered.mcap', with_altered_command(messages, '2/17')))
     assert altered.returncode == 1
     assert 'differs at episode 2, step 17' in altered.stdout

@@ -5,11 +5,7 @@ import pytest
 
 from cvrl_ros import load_rig
 from cvrl_ros.reports.motion import Motion, link_ends
-from rig_builders import changed_rig
-
-NO_FRICTION = {
-    f'joints.{joint}.{kind}_friction': 0 for joint in ('shoulder', 'elbow') for kind in ('viscous', 'coulomb')
-}
+from rig_builders import NO_FRICTION, changed_rig
 
 
 @pytest.mark.parametrize(('name', 'changes'), [('acrobot_bench', NO_FRICTION), ('cartpole', {})])

@@ -12,7 +12,7 @@ from cvrl_ros import load_rig
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.trigonometry import arctangent, sine_cosine
 from cvrl_ros.rigs.urdf import robot_description
-from rig_builders import changed_rig
+from rig_builders import NO_FRICTION, changed_rig
 
 UNEQUAL_ACROBOT = {
     'gravity': 9.81,
@@ -73,8 +73,7 @@ def test_agrees_with_mujoco_loading_our_urdf(name, changes):
 
 
 def test_energy_is_conserved_with_rotors_and_unequal_links():
-    frictionless = {f'joints.{j}.{f}_friction': 0 for j in ('shoulder', 'elbow') for f in ('viscous', 'coulomb')}
-    rig = changed_rig('acrobot_bench', frictionless)
+    rig = changed_rig('acrobot_bench', NO_FRICTION)
     a, b = rig.joint_list
     q1, q2, w1, w2 = rig.rollout([2.0, -1.0, 1.0, 3.0], np.zeros((20_000, 2)), 2e-4).T
     vx = a.length * w1 * np.cos(q1) + b.centre_of_mass * (w1 + w2) * np.cos(q1 + q2)
