@@ -91,12 +91,14 @@ def sweep(
 
 def _conduct(plan: Any, context: typer.Context, as_json: bool) -> None:
     from cvrl_ros.experiments.studies.options import StudyOptions
-    from cvrl_ros.experiments.studies.study import conduct
     from cvrl_ros.runs.options import parse_options
 
     given = {name: value for name, value in context.params.items() if name in StudyOptions.model_fields}
     options = parse_options(given, StudyOptions)
-    summary, text = conduct(plan(options), options)
+    study = plan(options)
+    from cvrl_ros.experiments.studies.conducting import conduct
+
+    summary, text = conduct(study, options)
     show(summary, text, as_json)
     if not summary['finished']:
         raise typer.Exit(INTERRUPTED_STATUS)

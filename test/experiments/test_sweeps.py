@@ -11,9 +11,9 @@ import pytest
 from cvrl_ros import load_policy
 from cvrl_ros.errors import BadInput
 from cvrl_ros.experiments import training
+from cvrl_ros.experiments.studies.conducting import conduct
 from cvrl_ros.experiments.studies.grid import MOST_CELLS, plan_grid
 from cvrl_ros.experiments.studies.options import StudyOptions
-from cvrl_ros.experiments.studies.study import conduct
 from cvrl_ros.experiments.sweeps.folder import SweepFolder
 from cvrl_ros.experiments.sweeps.plan import Sweep
 from cvrl_ros.runs.locking import locked
