@@ -16,7 +16,7 @@ MOST_POINTS = 2000
 """Of one series. That is about two for each pixel, and it bounds the size of a page."""
 
 _SIZES = {'full': (1120, 300), 'half': (550, 210), 'tall': (550, 420), 'square': (550, 420)}
-_LEFT, _RIGHT, _TOP, _BOTTOM = 66, 14, 8, 40
+_LEFT, _RIGHT, _TOP, _BOTTOM = 78, 14, 8, 40
 
 
 @dataclass(frozen=True)

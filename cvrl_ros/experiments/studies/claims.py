@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # loads `stats` on first use, which a plain sweep never makes
 
 from cvrl_ros.agents.catalogue import choose_settings
 from cvrl_ros.experiments.sweeps.figures import Share
@@ -37,15 +37,15 @@ class Claim(NamedTuple):
 
 def compare(first: Sequence[float], second: Sequence[float]) -> int:
     """1 if the first are clearly larger, −1 if clearly smaller, or else 0."""
-    ranks = stats.rankdata([*first, *second])  # a run that never got there counts as infinite
+    ranks = scipy.stats.rankdata([*first, *second])  # a run that never got there counts as infinite
     if not np.ptp(ranks):
         return 0
-    test = stats.mannwhitneyu(ranks[: len(first)], ranks[len(first) :])
+    test = scipy.stats.mannwhitneyu(ranks[: len(first)], ranks[len(first) :])
     return int(np.sign(test.statistic - len(first) * len(second) / 2)) if test.pvalue < LEVEL else 0
 
 
 def compare_shares(first: Share, second: Share) -> int:
-    test = stats.fisher_exact([[share.hits, share.runs - share.hits] for share in (first, second)])
+    test = scipy.stats.fisher_exact([[share.hits, share.runs - share.hits] for share in (first, second)])
     return int(np.sign(first.value - second.value)) if test.pvalue < LEVEL else 0
 
 

@@ -20,6 +20,7 @@ from cvrl_ros.runs.progress import Progress
 Task = tuple[Cell, Sequence[int]]
 
 _MOST_SEEDS_A_TASK = 32  # one block of lanes
+_WIDEST_VECTOR = 8  # with AVX-512, two lanes take nearly as long as eight
 _CARRY_ON = 'The finished runs are saved; repeat the command to carry on.'
 
 
@@ -51,6 +52,7 @@ def _tasks(missing: Sequence[Task], workers: int) -> list[Task]:
     for cell, seeds in missing:
         size = min(share, _MOST_SEEDS_A_TASK) if AGENTS[cell.agent].plays_in_lanes else 1
         size = math.ceil(len(seeds) / math.ceil(len(seeds) / size))
+        size += -size % _WIDEST_VECTOR if size > 1 else 0
         tasks += [(cell, seeds[start : start + size]) for start in range(0, len(seeds), size)]
     return sorted(tasks, key=lambda task: task[1][0])
 
