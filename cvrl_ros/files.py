@@ -17,14 +17,14 @@ def check_writable(folder: Path, out: Path) -> None:
         raise refusal(out, f'{nearest} is not a folder that can be written to')
 
 
-def write_atomically(path: Path, *parts: bytes | bytearray) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, even after a crash or with a full disk."""
     draft = path.with_name(f'.{path.name}.{os.getpid()}.tmp')
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open('wb') as file:
-                file.writelines(parts)
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)

@@ -38,7 +38,7 @@ class RunFolder:
         self.description, self.report = self.path / 'run.yaml', self.path / 'report.html'
         self._summary, self._checkpoints = self.path / 'summary.json', self.path / 'checkpoints'
         self._saved_episodes = Counter[int]()
-        self._saved_lines = {seed: bytearray() for seed in run.seeds}  # or each save would take longer than the last
+        self._saved_lines = dict.fromkeys(run.seeds, b'')  # or each save would take longer than the last
 
     def check(self) -> None:
         """Refuse a folder that this run may not use. Changes nothing."""
@@ -124,12 +124,10 @@ class RunFolder:
         for path, policy in snapshot.policies.items():
             write_policy(path, policy)
         new = snapshot.new_episodes
-        new_lines = {seed: tables.episode_lines(seed, episodes) for seed, episodes in new.items()}
-        parts = (part for seed, saved in self._saved_lines.items() for part in (saved, new_lines[seed]))
-        write_atomically(self.path / 'episodes.csv', tables.HEADER, *parts)
-        for seed, lines in new_lines.items():
-            self._saved_lines[seed] += lines
-            self._saved_episodes[seed] += len(new[seed])
+        lines = {seed: saved + tables.episode_lines(seed, new[seed]) for seed, saved in self._saved_lines.items()}
+        write_atomically(self.path / 'episodes.csv', b''.join([tables.HEADER, *lines.values()]))
+        self._saved_lines = lines
+        self._saved_episodes.update({seed: len(episodes) for seed, episodes in new.items()})
 
     def finish(self, summary: dict[str, Any]) -> None:
         write_atomically(self._summary, json.dumps(summary, indent=2).encode())
