@@ -86,19 +86,19 @@ def check(
     require_port(port)
     from cvrl_ros.hardware.guide import Guide, enter_pressed
     from cvrl_ros.hardware.serial_plant import SerialPlant
+    from cvrl_ros.hardware.station import Station
     from cvrl_ros.simulation.numba_start import start_numba
     from cvrl_ros.system.stop_switch import stopped_since_start
 
     start_numba("the driver's brake")
     with Interruption() as interruption:
         operator = enter_pressed if by_hand and os.isatty(0) else None
-        guide = Guide(
+        station = Station(
             lambda each: SerialPlant(each, port),
-            operator,
             lambda: interruption.requested,
             lambda: stopped_since_start(os.getpid()),
         )
-        summary = guide.check(rig, out, arm=arm)
+        summary = Guide(station, operator).check(rig, out, arm=arm)
     show({'rig': loaded.name, 'port': port, **summary}, _findings(summary), as_json)
 
 

@@ -4,7 +4,6 @@ import os
 import select
 import sys
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,8 @@ from cvrl_ros.hardware.hand_check import found_encoder
 from cvrl_ros.hardware.motor_finding import DEAD_BAND, PulseResponse
 from cvrl_ros.hardware.motor_pulses import MotorPulses
 from cvrl_ros.hardware.serial_plant import SerialPlant
-from cvrl_ros.hardware.startup import await_frame, start_up
+from cvrl_ros.hardware.startup import await_frame
+from cvrl_ros.hardware.station import Station
 from cvrl_ros.rigs.editing import edited_text
 from cvrl_ros.rigs.loading import parse_rig, read_rig, rig_path
 from cvrl_ros.rigs.schema import Rig
@@ -27,7 +27,6 @@ from cvrl_ros.storage.yaml_text import parse_yaml
 
 _WATCH_SECONDS = 1.0
 _SHOW_SECONDS = 0.1
-_SETTLING_SECONDS = 60.0
 _MOST_MENDS = 2
 _MOVES = {
     'shoulder': 'Turn the upper link a quarter turn anticlockwise, to level, keeping the elbow straight',
@@ -65,51 +64,28 @@ class CheckedFile:
 
 
 class Guide:
-    """`confirmed` polls for the operator's go-ahead. Without an operator the encoders are only watched.
+    """`confirmed` polls for the operator's go-ahead. Without an operator the encoders are only watched."""
 
-    `stopped` says whether `cvrl stop` has run, which may be while no port is open.
-    """
-
-    def __init__(
-        self,
-        connect: Callable[[Rig], SerialPlant],
-        confirmed: Callable[[], bool] | None,
-        interrupted: Callable[[], bool],
-        stopped: Callable[[], bool] = lambda: False,
-    ) -> None:
-        self._connect = connect
+    def __init__(self, station: Station, confirmed: Callable[[], bool] | None = None) -> None:
+        self._station = station
+        self._say = station.say
         self._confirmed = confirmed
-        self._interrupted = interrupted
-        self._stopped = stopped
 
     def check(self, source: str | os.PathLike[str], out: Path, *, arm: bool) -> dict[str, Any]:
         file = CheckedFile(source, out)
-        with closing(self._connect(file.rig)) as plant:
-            summary = self._check_encoders(plant, file)
+        summary = self.check_encoders(file)
         try:
-            motor = self._check_motor(file) if arm else None
+            motor = self.check_motor(file) if arm else None
         except JobFailed as failure:
             if not file.changes:
                 raise
             raise JobFailed(f'{failure} What was found before that is in {out}.') from None
         return summary | {'motor': motor, 'changes': file.changes, 'out': str(out) if file.changes else None}
 
-    def _check_stop(self, plant: SerialPlant) -> None:
-        if self._interrupted():
-            raise KeyboardInterrupt
-        if plant.stop_requested() or self._stopped():
-            raise JobFailed('`cvrl stop` has stopped the check.')
-
-    def _start_up(self, plant: SerialPlant, *, zero: bool) -> ControlLoop:
-        loop = ControlLoop(plant.rig, plant)
-        start_up(loop, zero=zero, arm=False, interrupted=lambda: self._interrupted() or self._stopped())
-        self._check_stop(plant)
-        return loop
-
-    def _check_motor(self, file: CheckedFile) -> dict[str, Any]:
+    def check_motor(self, file: CheckedFile) -> dict[str, Any]:
         """What signs or a dead band explain is mended, and the mended file then starts from the beginning."""
         for mends in range(_MOST_MENDS + 1):
-            pulses, fault = self._pulse(file.rig, again=mends > 0)
+            pulses, fault = self._pulse(file.rig)
             response = PulseResponse(file.rig, pulses.frames, pulses.frame_seconds)
             if mends == _MOST_MENDS:
                 break
@@ -119,7 +95,9 @@ class Guide:
             doubts_the_hand = self._confirmed and any(key.startswith('joints.') for key in mend)
             if not mend or doubts_the_hand:
                 break
-            _say(f'The motor is off. The motion fits with {", ".join(f"{key} {new}" for key, new in mend.items())}.')
+            self._say(
+                f'The motor is off. The motion fits with {", ".join(f"{key} {new}" for key, new in mend.items())}.'
+            )
             file.assume(mend)
             # That settles the signs, but gives only a rough dead band.
             if signs := {key: new for key, new in mend.items() if key != DEAD_BAND}:
@@ -138,14 +116,11 @@ class Guide:
             'largest_effort': max(abs(frame.effort) for frame in pulses.frames),
         }
 
-    def _pulse(self, rig: Rig, *, again: bool) -> tuple[MotorPulses, str]:
+    def _pulse(self, rig: Rig) -> tuple[MotorPulses, str]:
         """With the fault that has ended them, or nothing."""
-        with closing(self._connect(rig)) as plant:
-            loop = self._start_up(plant, zero=not again)
-            if again:
-                self._zero_once_still(loop, plant)
-            pulses = MotorPulses(loop, plant, partial(self._check_stop, plant))
-            _say('Pulsing the motor.')
+        with self._station.opened(rig, zero=True) as (loop, plant):
+            pulses = MotorPulses(loop, plant, partial(self._station.check_stop, plant))
+            self._say('Pulsing the motor.')
             try:
                 pulses.play()
             except Refused as refusal:
@@ -154,23 +129,13 @@ class Guide:
                 return pulses, str(fault)
         return pulses, ''
 
-    def _zero_once_still(self, loop: ControlLoop, plant: SerialPlant) -> None:
-        _say('Stay clear: it starts again by itself once the rig is at rest.')
-        deadline = plant.clock.monotonic() + _SETTLING_SECONDS
-        while True:
-            self._check_stop(plant)
-            await_frame(loop, plant.clock)
-            try:
-                loop.zero()
-                return
-            except Refused as refusal:
-                if plant.clock.monotonic() > deadline:
-                    raise JobFailed(f'cannot zero: {refusal}.') from None
+    def check_encoders(self, file: CheckedFile) -> dict[str, Any]:
+        with self._station.opened(file.rig, zero=False) as (loop, plant):
+            return self._watch_encoders(loop, plant, file)
 
-    def _check_encoders(self, plant: SerialPlant, file: CheckedFile) -> dict[str, Any]:
+    def _watch_encoders(self, loop: ControlLoop, plant: SerialPlant, file: CheckedFile) -> dict[str, Any]:
         rig = plant.rig
-        loop = self._start_up(plant, zero=False)
-        _say(f'Found the board. It speaks protocol version {protocol.VERSION}.')
+        self._say(f'Found the board. It speaks protocol version {protocol.VERSION}.')
         until = plant.clock.monotonic() + _WATCH_SECONDS
         positions = self._watch(loop, plant, lambda: plant.clock.monotonic() > until)
         encoders = {}
@@ -191,7 +156,7 @@ class Guide:
 
     def _ask(self, loop: ControlLoop, plant: SerialPlant, task: str) -> list[float]:
         assert self._confirmed
-        _say(f'{task}, and press Enter.')
+        self._say(f'{task}, and press Enter.')
         return self._watch(loop, plant, self._confirmed)
 
     def _watch(self, loop: ControlLoop, plant: SerialPlant, done: Callable[[], bool]) -> list[float]:
@@ -201,7 +166,7 @@ class Guide:
             while await_frame(loop, plant.clock) or plant.clock.monotonic() < show_at:
                 if plant.drive.trouble:
                     raise JobFailed('the board rebooted, lost counts or fell silent. Check its cable and the encoders.')
-            self._check_stop(plant)
+            self._station.check_stop(plant)
             assert loop.frame
             pairs, finished = zip(plant.rig.joint_names, loop.frame.positions, strict=True), done()
             line = '  '.join(f'{name} {position:+8.3f}' for name, position in pairs)
@@ -209,7 +174,3 @@ class Guide:
                 print(line, end='\n' if finished else '\r', file=sys.stderr, flush=True)
             if finished:
                 return loop.frame.positions
-
-
-def _say(text: str) -> None:
-    print(text, file=sys.stderr)

@@ -3,6 +3,7 @@
 from cvrl_ros.errors import CvrlError
 from cvrl_ros.hardware.guide import Guide
 from cvrl_ros.hardware.serial_plant import SerialPlant
+from cvrl_ros.hardware.station import Station
 from cvrl_ros.rigs.loading import describe_rig, read_rig
 from cvrl_ros.storage.yaml_text import dump_yaml
 from hardware.bench import Wire
@@ -31,7 +32,7 @@ class Check:
 
         board.step = watched_step
         wire = Wire(board)
-        guide = Guide(lambda rig: SerialPlant(rig, wire, wire, tell=id), operator, lambda: False, stopped)
+        guide = Guide(Station(lambda rig: SerialPlant(rig, wire, wire, tell=id), stopped=stopped), operator)
         try:
             self.summary = guide.check(written, self.out, arm=arm)
         except CvrlError as error:

@@ -10,6 +10,7 @@ from cvrl_ros.cli import hardware
 from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.guide import Guide
 from cvrl_ros.hardware.serial_plant import SerialPlant
+from cvrl_ros.hardware.station import Station
 from cvrl_ros.hardware.virtual.board import VirtualBoard
 from cvrl_ros.hardware.virtual.mishaps import Mishap
 from cvrl_ros.rigs.loading import read_rig, rig_path
@@ -139,7 +140,7 @@ def test_a_stop_before_or_during_the_pulses_ends_them(tmp_path):
 
 def test_ctrl_c_during_the_pulses_switches_the_motor_off(tmp_path):
     wire = Wire(board := board_with('acrobot_bench'))
-    guide = Guide(lambda each: SerialPlant(each, wire, wire), None, lambda: bool(board.effort))
+    guide = Guide(Station(lambda each: SerialPlant(each, wire, wire), lambda: bool(board.effort)))
     with pytest.raises(KeyboardInterrupt):
         guide.check('acrobot_bench', tmp_path / 'out.yaml', arm=True)
     board.step(wire.to_board)
@@ -159,7 +160,7 @@ def test_a_file_that_may_not_drive_a_motor_is_refused_before_the_port_is_looked_
 
 def test_ctrl_c_before_the_board_answers_claims_no_board_and_no_fault(tmp_path, capsys):
     wire = Wire(VirtualBoard(BENCH))
-    guide = Guide(lambda each: SerialPlant(each, wire, wire), None, lambda: True)
+    guide = Guide(Station(lambda each: SerialPlant(each, wire, wire), lambda: True))
     with pytest.raises(KeyboardInterrupt):
         guide.check('acrobot_bench', tmp_path / 'out', arm=True)
     assert capsys.readouterr().err == ''
