@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
     from cvrl_ros.simulation.lanes import Simulation
 
+MOST_EPISODES = 10_000_000
 Arrays = Mapping[str, 'NDArray[Any]']
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class AgentSettings(Schema):
-    episodes: Annotated[int, Field(ge=1, le=10_000_000)]
+    episodes: Annotated[int, Field(ge=1, le=MOST_EPISODES)]
 
 
 def _plain_presets(rig: Rig) -> dict[str, dict[str, Any]]:
@@ -152,6 +153,11 @@ class Agent(ABC):
     def satisfied(self) -> bool:
         """Whether training may stop before its last episode."""
         return False
+
+    @property
+    def remark(self) -> str:
+        """What the user should know about the latest episode of a task that has no score."""
+        return ''
 
     def policy_arrays(self) -> Arrays:
         """What a policy file stores: copies of NumPy arrays of finite numbers, by name."""

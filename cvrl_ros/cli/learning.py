@@ -21,10 +21,10 @@ def _checked(given: dict[str, Any]) -> Any:
 
 def _show_run(summary: dict[str, Any], options: Any, as_json: bool) -> None:
     from cvrl_ros.runs.success import require_success
-    from cvrl_ros.runs.summary import summary_text
+    from cvrl_ros.runs.summary import has_ended, summary_text
 
     show(summary, summary_text(summary), as_json)
-    if not summary['finished']:
+    if not has_ended(summary):
         raise typer.Exit(INTERRUPTED_STATUS)
     require_success(summary, options)
 

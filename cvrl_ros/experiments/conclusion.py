@@ -36,6 +36,7 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
         'seed': run.seeds[0],
         'seeds': len(run.seeds),
         'finished': finished,
+        **({'endless': True} if run.endless else {}),
         'episodes': len(episodes),
         'successes': sum(episode.success for episode in episodes),
         'steps': sum(episode.steps for episode in episodes),
@@ -44,6 +45,8 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
     if not finished:
         return summary
     summary['report'] = str(folder.report)
+    if not run.rig.goal.scored:
+        summary['remark'] = learners[0].agent.remark
     page = _score(run, learners, played, summary) if run.rig.goal.scored else unscored_page(run, episodes)
     page.write(folder.report)
     folder.finish(summary)

@@ -10,11 +10,11 @@ from typing import Any
 
 from cvrl_ros.control.loop import ControlLoop
 from cvrl_ros.control.plant import PlantFault, Refused
-from cvrl_ros.control.suspects import MISMATCH
+from cvrl_ros.control.suspects import MISMATCH, Suspects
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.arduino import protocol
 from cvrl_ros.hardware.hand_check import found_encoder
-from cvrl_ros.hardware.motor_finding import DEAD_BAND, PulseResponse
+from cvrl_ros.hardware.motor_finding import DEAD_BAND, PulseResponse, TooLittleTorque
 from cvrl_ros.hardware.motor_pulses import MotorPulses
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import await_frame
@@ -102,6 +102,8 @@ class Guide:
             # That settles the signs, but gives only a rough dead band.
             if signs := {key: new for key, new in mend.items() if key != DEAD_BAND}:
                 file.change(signs)
+        if fault == Suspects(file.rig).of_a_standstill():
+            raise TooLittleTorque(f'{fault}.')
         if fault:
             raise JobFailed(f'{fault}.')
         finding = response.trusted_finding()

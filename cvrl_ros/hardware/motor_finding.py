@@ -44,6 +44,10 @@ _ERRORS = 2.0
 DEAD_BAND = 'hardware.motor.dead_band'
 
 
+class TooLittleTorque(JobFailed):
+    """Friction or a dead band may have hidden the motor, so a larger effort may do."""
+
+
 class MotorFinding(NamedTuple):
     torque_scale: Estimate
     """The true torque over the file's, beyond the dead band."""
@@ -87,12 +91,14 @@ class PulseResponse:
         suspects = Suspects(self._rig)
         finding = self._finding([1] * len(self._rig.joint_names))
         if finding is None:
-            raise JobFailed(f'{suspects.of_a_standstill()}.')
+            raise TooLittleTorque(f'{suspects.of_a_standstill()}.')
         poor = finding.unexplained > _MOST_UNEXPLAINED
         counts = np.ptp([frame.positions[self._driven] for frame in self._frames]) / self._resolution
         loose = finding.dead_band.error * self._full_gross > _MOST_DEAD_ERROR * self._rig.max_effort
         if (poor and counts < _FEWEST_COUNTS) or (loose and not poor):
-            raise JobFailed('the rig moved too little to tell dead band from friction. Raise the efforts by half.')
+            raise TooLittleTorque(
+                'the rig moved too little to tell dead band from friction. Raise the efforts by half.'
+            )
         if poor:
             raise JobFailed(
                 f'{MISMATCH}: the best fit misses {min(finding.unexplained, 1):.0%} of the motion. Look for a loose '

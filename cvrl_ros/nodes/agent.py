@@ -30,7 +30,7 @@ from cvrl_ros.runs.plan import Run, plan_run
 from cvrl_ros.runs.progress import EpisodeProgress
 from cvrl_ros.runs.runner import EpisodeRunner
 from cvrl_ros.runs.success import require_success
-from cvrl_ros.runs.summary import summary_text
+from cvrl_ros.runs.summary import has_ended, summary_text
 from cvrl_ros.simulation.numba_start import start_numba
 from cvrl_ros.system.priority import Priority, real_time
 
@@ -57,7 +57,7 @@ def main(executable: str, default_agent: str | None = None) -> None:
             Path(options.summary_file).write_text(json.dumps(summary))
         else:
             print(summary_text(summary), flush=True)
-        if summary['finished'] and not (session.planned_run and options.summary_file):  # `cvrl run` judges by itself
+        if has_ended(summary) and not (session.planned_run and options.summary_file):  # `cvrl run` judges by itself
             require_success(summary, options)
 
 
@@ -131,7 +131,7 @@ class _AgentNode:
         session.publisher(topics.POLICY).publish(UInt8MultiArray(data=start))
         learner.warm_up()
         self._runner = EpisodeRunner(run.rig, learner.agent, learner.remaining, self._plant, self._on_episode)
-        self._progress = EpisodeProgress(run.settings.episodes, len(learner.episodes))
+        self._progress = EpisodeProgress(None if run.endless else run.settings.episodes, len(learner.episodes))
         self._latest: Observation | None = None
         self._settled = False
         session.finish_start()

@@ -47,6 +47,7 @@ class TrainingFields:
 class RunFields(TrainingFields):
     policy: Annotated[str | None, 'Run this policy file, or pretrained, without exploration or learning.'] = None
     learn: Annotated[bool, 'Carry on learning from the policy, or learn on a real rig.'] = False
+    forever: Annotated[bool, 'Play episodes until Ctrl-C, for a demonstration.'] = False
     realtime: Annotated[bool, 'Simulate at the speed of the clock, not in lockstep.'] = False
     port: Annotated[str | None, 'The serial device of a real rig.'] = None
     effort_topic: Annotated[str | None, 'Drive a plant of your own, such as Gazebo, by efforts on this topic.'] = None

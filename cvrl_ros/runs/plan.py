@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import cvrl_ros
-from cvrl_ros.agents.base import Agent, AgentKind, AgentSettings
+from cvrl_ros.agents.base import MOST_EPISODES, Agent, AgentKind, AgentSettings
 from cvrl_ros.agents.catalogue import admit, agent_kind, choose_settings, kind_of, make_agent, require_known
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.errors import BadInput
@@ -53,6 +53,11 @@ class Run:
     @property
     def learns(self) -> bool:
         return self.learning and self.kind.learns
+
+    @property
+    def endless(self) -> bool:
+        """Whether being stopped is its proper end."""
+        return self.settings.episodes == MOST_EPISODES
 
     @property
     def needs_rehearsal(self) -> bool:
@@ -161,7 +166,11 @@ def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -
             require_limits(rig)
     learning = options.purpose is Purpose.TRAINING
     changes = options.changes()
-    if options.episodes:
+    if options.forever:
+        if options.episodes or 'episodes' in changes:
+            raise BadInput('forever: has no number of episodes. Give one of the two options.')
+        changes['episodes'] = MOST_EPISODES
+    elif options.episodes:
         changes['episodes'] = options.episodes
     elif options.is_real or not learning:
         changes.setdefault('episodes', 1 if options.is_real else _POLICY_EPISODES)

@@ -24,7 +24,7 @@ class Progress:
     The job goes on if nobody reads it any more.
     """
 
-    def __init__(self, unit: str, total: int, done: int = 0) -> None:
+    def __init__(self, unit: str, total: int | None, done: int = 0) -> None:
         self._unit = unit
         self._total = total
         self._done = done
@@ -54,11 +54,12 @@ class Progress:
         elif time.monotonic() >= self._next_line or self._done == self._total:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             with suppress(OSError):
-                self._console.out(f'{self._unit} {self._done}/{self._total}: {text}', highlight=False)
+                of_total = f'/{self._total}' if self._total else ''
+                self._console.out(f'{self._unit} {self._done}{of_total}: {text}', highlight=False)
 
 
 class EpisodeProgress(Progress):
-    def __init__(self, total: int, done: int = 0) -> None:
+    def __init__(self, total: int | None, done: int = 0) -> None:
         super().__init__('episode', total, done)
 
     def advance(self, latest: Episode, count: int = 1) -> None:

@@ -13,12 +13,18 @@ def final_steps(lengths: Sequence[int]) -> float:
     return statistics.fmean(lengths[-max(1, len(lengths) // 10) :])
 
 
+def has_ended(summary: dict[str, Any]) -> bool:
+    """Whether the run came to its proper end, which for an endless one is a stop after any episode."""
+    return bool(summary['finished'] or (summary.get('endless') and summary['episodes']))
+
+
 def summary_text(summary: dict[str, Any]) -> str:
     # A summary that an earlier release stored names no task. A cart's had the words of `reach`.
     task = tasks_like(Task)[summary.get('task', 'excite' if summary['agent'] == 'excite' else 'reach')]
     if not task.scored:
         played = f'Played {summary["steps"]} periods of torque' if summary['finished'] else 'Stopped early'
-        return f'{played}. Next: {task.next_command.format(shlex.quote(summary["out"]))}'
+        remark = f' {summary["remark"]}' if summary.get('remark') else ''
+        return f'{played}.{remark} Next: {task.next_command.format(shlex.quote(summary["out"]))}'
     preset = f' ({summary["preset"]})' if summary['preset'] else ''
     seeds = f' over {summary["seeds"]} seeds' if summary['seeds'] > 1 else ''
     median = 'Median score' if seeds else 'Score'
@@ -31,7 +37,7 @@ def summary_text(summary: dict[str, Any]) -> str:
         if summary.get('cause'):
             lines.append(summary['cause'])
         lines.append(f'Report: {summary["report"]}')
-    else:
+    elif not summary.get('endless'):
         lines.append(carry_on_text(summary['out']))
     return '\n'.join([*lines, f'Policy: {summary["policy"]}'])
 
