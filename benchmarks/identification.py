@@ -36,7 +36,7 @@ def open_loop_errors(rig: Rig, log: Log, until: float = math.inf) -> list[float]
     grid = np.arange(0, min(until, log.time[-1]), dt)
     angles = interpolate(grid, log.time, log.angles)
     states = np.hstack([angles, savgol_filter(angles, 41, 3, 1, dt, axis=0)])
-    torques, steps = log.mean_torques(grid - rig.delay), [round(horizon / dt) for horizon in HORIZONS]
+    torques, steps = log.means(log.torques, grid - rig.delay), [round(horizon / dt) for horizon in HORIZONS]
     starts = np.arange(0, len(grid) - steps[-1], round(0.05 / dt))
     played = rig.rollout(states[starts], torques[starts[:, None] + np.arange(steps[-1])], dt)
     return [float(np.sqrt(np.mean((played[:, step, :2] - angles[starts + step]) ** 2))) for step in steps]
@@ -153,7 +153,7 @@ def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
     for rig, rows in cases:
         started, true = time.process_time(), terms_of(rig)
         with contextlib.suppress(BadInput):
-            fit, _ = trusted_fit(as_log(rows), rig.gravity)
+            fit = trusted_fit(as_log(rows), rig.gravity)
             misses = 100 * term_error(fit.terms, true), 1000 * abs(fit.terms.delay - true.delay)
             results.append((*misses, time.process_time() - started))
     figures = zip(('terms, %', 'delay, ms', 'CPU, s'), np.median(results, 0), np.max(results, 0), strict=True)

@@ -72,6 +72,7 @@ class MotionCheck:
     def __init__(
         self, rig: Rig, frame_seconds: float, resolutions: list[float], dead_effort: float, drag: float
     ) -> None:
+        rig = rig.behind_the_board()
         self._rig, self._frame_seconds, self._resolutions = rig, frame_seconds, resolutions
         self._gross_share = 1 + dead_effort / rig.max_effort
         self._drag = drag

@@ -1,11 +1,12 @@
 """Reads a log from the joint states in a bag or a run's folder, whatever their topic is called."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from cvrl_ros.bags.format import JOINT_STATE
-from cvrl_ros.bags.reader import read_bag
+from cvrl_ros.analysis.recording import Recording
 from cvrl_ros.bags.roles import joint_state_role
 from cvrl_ros.errors import BadInput
 from cvrl_ros.identification.log import JOINTS, Log, checked_log
@@ -14,7 +15,8 @@ from cvrl_ros.runs.folder import recorded_bags
 
 def read_bag_log(path: Path, driven_joint: str) -> Log:
     *broken_off, folder = recorded_bags(path) or [path]
-    bag = read_bag(folder, lambda name, type_name, _: type_name == JOINT_STATE)
+    recording = Recording(folder)
+    bag = recording.bag
     if broken_off:
         bag.warnings.append(f'The run was resumed, so only {folder.name} is used.')
     topics = [
@@ -42,4 +44,7 @@ def read_bag_log(path: Path, driven_joint: str) -> Log:
     efforts[:, 1 - driven] = np.nan_to_num(efforts[:, 1 - driven])
     # A message's effort held before its stamp, and a log's torque holds after.
     torques = np.vstack([efforts[1:], efforts[-1:]])
-    return checked_log(str(path), (states.stamp[order] - states.stamp.min()) * 1e-9, angles, torques, bag.warnings)
+    log = checked_log(str(path), (states.stamp[order] - states.stamp.min()) * 1e-9, angles, torques, bag.warnings)
+    with suppress(BadInput):
+        return replace(log, driver_rig=recording.rig)
+    return log

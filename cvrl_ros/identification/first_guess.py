@@ -1,10 +1,13 @@
 """Starting points for the fit, by regression: the equations of motion are linear in the terms."""
 
+from functools import cache
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import lsq_linear
 
 from cvrl_ros.identification.log import Log
+from cvrl_ros.identification.motor import as_written, net_torques
 from cvrl_ros.identification.terms import Terms
 
 _MOST_ROWS = 1500
@@ -26,7 +29,7 @@ def _regressors(log: Log) -> np.ndarray:
 
 
 def _regress(regressors: np.ndarray, torques: np.ndarray) -> tuple[float, Terms]:
-    """Reweighted, so that a crash or a dead motor counts little. Returns the typical error and the terms."""
+    """Reweighted, so that a crash or a dead motor counts little. Returns the relative error and the terms."""
     weights = np.ones(len(torques))
     scale = np.linalg.norm(regressors, axis=(0, 1)) + 1e-12
     lowest = np.where(np.array(Terms._fields[: len(scale)]) == 'rotor_coupling', -np.inf, 0)
@@ -37,7 +40,7 @@ def _regress(regressors: np.ndarray, torques: np.ndarray) -> tuple[float, Terms]
         terms = lsq_linear(triangle, wanted, (lowest, np.inf), method='bvls').x / scale
         errors = np.linalg.norm(regressors @ terms - torques, axis=1)
         weights = 1 / np.hypot(1, errors / (2 * np.median(errors) + 1e-12))
-    return float(np.mean(errors * weights)), Terms(*terms)
+    return float(np.mean(errors * weights) / (np.abs(torques).mean() + 1e-12)), Terms(*terms)
 
 
 def _physical(terms: Terms, log: Log) -> Terms:
@@ -48,9 +51,7 @@ def _physical(terms: Terms, log: Log) -> Terms:
     room = _MOST_COUPLING * np.sqrt(inertias.prod())
     rotor = np.clip(terms.rotor_coupling, -room / 4, room / 4)
     coupling = np.clip(terms.coupling, room / 10, room - abs(rotor))
-    return Terms(*[*inertias, coupling, rotor, *gravities, *terms.viscous, *terms.coulomb])._replace(
-        torque_limit=2 * torque
-    )
+    return as_written(Terms(*[*inertias, coupling, rotor, *gravities, *terms.viscous, *terms.coulomb]), log)
 
 
 def _rule_of_thumb(log: Log) -> Terms:
@@ -61,22 +62,31 @@ def _rule_of_thumb(log: Log) -> Terms:
     return _physical(terms, log)
 
 
-def first_guesses(log: Log) -> list[Terms]:
-    """For light smoothing and for heavy, each at the delay that suits it best, and one in case both collapse."""
-    regressors = _regressors(log)
-    guesses = []
-    speeds = np.linalg.norm(log.smoothed(1), axis=1)
+def _smoothed_guess(log: Log, regressors: np.ndarray, smoothing: float) -> Terms:
+    """At the delay and the dead band that suit it best."""
+    width = smoothing * log.tempo / log.interval
+    activity = gaussian_filter1d(np.linalg.norm(log.smoothed(1), axis=1), 2 * width)
+    rows = np.flatnonzero(activity >= 0.2 * np.sqrt(np.mean(activity**2)))
+    rows = rows[:: max(1, int(width / 2), len(rows) // _MOST_ROWS)]
+    smooth = gaussian_filter1d(regressors, width, axis=0)[rows]
     edges = np.append(log.even_time, log.even_time[-1] + log.interval) - log.interval / 2
-    for smoothing in (0.15, 0.5):
-        width = smoothing * log.tempo / log.interval
-        activity = gaussian_filter1d(speeds, 2 * width)
-        rows = np.flatnonzero(activity >= 0.2 * np.sqrt(np.mean(activity**2)))
-        rows = rows[:: max(1, int(width / 2), len(rows) // _MOST_ROWS)]
-        smooth = gaussian_filter1d(regressors, width, axis=0)[rows]
-        fits = {
-            delay: _regress(smooth, gaussian_filter1d(log.mean_torques(edges - delay), width, axis=0)[rows])
-            for delay in np.linspace(0, min(log.tempo, 0.25), 9)
-        }
-        delay = min(fits, key=lambda delay: fits[delay][0])
-        guesses.append(_physical(fits[delay][1], log)._replace(delay=delay))
-    return [*guesses, _rule_of_thumb(log)]
+    written = as_written(Terms(*np.zeros(regressors.shape[-1])), log)
+
+    @cache
+    def regress(delay: float, dead_band: float) -> tuple[float, Terms]:
+        torques, _ = net_torques(log, written._replace(dead_band=dead_band))
+        return _regress(smooth, gaussian_filter1d(log.means(torques, edges - delay), width, axis=0)[rows])
+
+    delays = np.linspace(0, min(log.tempo, 0.25), 9)
+    dead_bands = [written.dead_band]
+    if log.duties:
+        dead_bands += list(np.linspace(0, min(0.5, 0.7 * np.abs(log.duties.values).max()), 8))
+    dead_band = min(dead_bands, key=lambda each: regress(delays[1], each)[0])
+    delay = min(delays, key=lambda each: regress(each, dead_band)[0])
+    return _physical(regress(delay, dead_band)[1], log)._replace(delay=delay, dead_band=dead_band)
+
+
+def first_guesses(log: Log) -> list[Terms]:
+    """For light smoothing and for heavy, and one in case both collapse."""
+    regressors = _regressors(log)
+    return [*(_smoothed_guess(log, regressors, smoothing) for smoothing in (0.15, 0.5)), _rule_of_thumb(log)]

@@ -1,27 +1,36 @@
 """From a log to a model: the stages of the fit, and how sure its result is."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from cvrl_ros.identification.first_guess import first_guesses
 from cvrl_ros.identification.log import Log
+from cvrl_ros.identification.motor import as_written
 from cvrl_ros.identification.shooting import OUTLIER, Solution, shoot
 from cvrl_ros.identification.stretches import Stretches
-from cvrl_ros.identification.terms import ZEROS, Terms
+from cvrl_ros.identification.terms import ALWAYS_FITTED, ZEROS, Terms
 
 _OVERLAP = 4
 _TRIAL_STRETCHES, _MOST_STRETCHES = 60, 400
-_EVERYTHING = np.ones(len(Terms._fields), bool)
-_UNLIMITED = np.array(Terms._fields) != 'torque_limit'
+# A term that few rigs have can soak up other errors, so it is believed only if it leaves this share of them.
+_CONVINCING = 0.6
+_SIGNIFICANT = 3.0  # standard errors
+_LEAST_DEAD_BAND_ERROR = 0.003
+_MOST_BACK_EMF_DOUBT = 0.08
 
 
 @dataclass(frozen=True)
 class Fit:
+    log: Log
     terms: Terms
-    deviations: Terms
-    """Standard errors, from how much the stretches disagree."""
+    fitted: frozenset[str]
+    """The names of the terms that the log showed. The others are as written, or absent."""
+    scatter: Terms
+    """For each term, how far each part of the log pulls it."""
     leeway: float
     """The largest share by which the errors that remain could have moved an inertial or gravity term."""
     unexplained: float
@@ -33,22 +42,32 @@ class Fit:
     """The first and last time of each stretch that the model does not describe."""
     outlier_share: float
 
+    @property
+    def deviations(self) -> Terms:
+        """Standard errors, from how much the parts of the log disagree."""
+        return Terms(*np.linalg.norm(self.scatter, axis=1))
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, terms=self.terms.scaled(factor), scatter=self.scatter.scaled(factor))
+
 
 def fit_log(log: Log) -> Fit:
     # Short stretches forgive a poor first guess; the final ones last a third of a swing.
-    guesses = first_guesses(log)
-    trial = _stretches(log, log.tempo, _TRIAL_STRETCHES)
-    best = _best([shoot(trial, guess, _UNLIMITED, 20) for guess in guesses])
+    best = _first_fit(log)
+    if log.duties and log.duties.back_emf:
+        # Someone else's driver may have made the log, and its torques are then what they say.
+        best = _if_convincing(_first_fit(replace(log, duties=None)), best)
+    log = best.stretches.log
     duration = float(np.clip(2 * best.terms.swing_time, log.tempo, 4 * log.tempo))
-    best = shoot(_stretches(log, duration, _TRIAL_STRETCHES), best.terms, _UNLIMITED, 20)
-    best = _with_torque_limit(best, guesses[-1])
-    return _assess(shoot(_stretches(log, duration, _MOST_STRETCHES), best.terms, best.free, 15))
+    best = shoot(_stretches(log, duration, _TRIAL_STRETCHES), best.terms, best.fitted, 20)
+    best = _with_torque_limit(best)
+    best = shoot(_stretches(log, duration, _MOST_STRETCHES), best.terms, best.fitted, 15)
+    return _assess(_without_unshown_motor_terms(best))
 
 
-def adapted_to(log: Log, fit: Fit, free: tuple[str, ...] = ZEROS) -> Terms:
+def adapted_to(log: Log, fit: Fit, fitted: Iterable[str] = ZEROS) -> Terms:
     """The same model for another log. At least the zeros are fitted again, since each log has its own."""
-    stretches = _stretches(log, fit.stretch_seconds, _MOST_STRETCHES)
-    return shoot(stretches, fit.terms, np.isin(Terms._fields, free), 10).terms
+    return shoot(_stretches(log, fit.stretch_seconds, _MOST_STRETCHES), fit.terms, fitted, 10).terms
 
 
 def _stretches(log: Log, duration: float, most: int) -> Stretches:
@@ -60,13 +79,47 @@ def _best(solutions: list[Solution]) -> Solution:
     return min(solutions, key=lambda solution: solution.cost(typical_error))
 
 
-def _with_torque_limit(plain: Solution, fresh_guess: Terms) -> Solution:
-    """A limit can soak up any error at high torque, so it is believed only if it removes much of all error."""
-    peak = np.abs(plain.stretches.log.torques).max()
-    guesses = plain.terms._replace(torque_limit=0.7 * peak), fresh_guess._replace(torque_limit=0.4 * peak)
-    limited = _best([shoot(plain.stretches, guess, _EVERYTHING, 15) for guess in guesses])
-    believed = limited.cost(plain.typical_error) < 0.6 * plain.cost(plain.typical_error)
-    return limited if believed and limited.terms.torque_limit < 0.95 * peak else plain
+def _if_convincing(other: Solution, plain: Solution) -> Solution:
+    return other if other.cost(plain.typical_error) < _CONVINCING * plain.cost(plain.typical_error) else plain
+
+
+def _first_fit(log: Log) -> Solution:
+    fitted = set(ALWAYS_FITTED)
+    if log.duties:
+        fitted |= {'dead_band', 'back_emf'} if log.duties.back_emf else {'dead_band'}
+    trial = _stretches(log, log.tempo, _TRIAL_STRETCHES)
+    return _best([shoot(trial, guess, fitted, 20) for guess in first_guesses(log)])
+
+
+def _with_torque_limit(plain: Solution) -> Solution:
+    log = plain.stretches.log
+    peak = np.abs(log.torques).max()
+    # A model without the limit is too heavy, by about as much as the limit cuts off.
+    guesses = [
+        plain.terms.scaled(share)._replace(torque_limit=limit * peak, full_effort=plain.terms.full_effort)
+        for share, limit in ((1.0, 0.7), (0.7, 0.4))
+    ]
+    limited = _best([shoot(plain.stretches, guess, plain.fitted | {'torque_limit'}, 15) for guess in guesses])
+    return _if_convincing(limited, plain) if limited.terms.torque_limit < 0.95 * peak else plain
+
+
+def _without_unshown_motor_terms(solution: Solution) -> Solution:
+    """What the log cannot tell from the rig file's value stays as written."""
+    terms = solution.terms
+    deviations = _assess(solution).deviations
+    written = as_written(terms, solution.stretches.log)
+    fitted = set(solution.fitted)
+    if abs(terms.dead_band - written.dead_band) < max(_SIGNIFICANT * deviations.dead_band, _LEAST_DEAD_BAND_ERROR):
+        terms = terms._replace(dead_band=written.dead_band)
+        fitted.discard('dead_band')
+    if deviations.back_emf > _MOST_BACK_EMF_DOUBT * terms.back_emf:
+        # Only coasting tells back-EMF from viscous friction. Their sum is known, and friction cannot be negative.
+        joint = int(solution.stretches.log.torques[:, 1].any())
+        terms = terms._replace(
+            back_emf=min(written.back_emf, terms.back_emf + terms.viscous[joint] / terms.full_effort)
+        )
+        fitted.discard('back_emf')
+    return solution if fitted == solution.fitted else shoot(solution.stretches, terms, fitted, 8)
 
 
 def _assess(solution: Solution) -> Fit:
@@ -83,8 +136,8 @@ def _assess(solution: Solution) -> Fit:
     # Neighbouring stretches share samples and errors, so their influences on the model are summed first.
     influences = reduced[:, :-1, -1] @ inverse @ slopes.T
     _, groups = np.unique(stretches.time[:, 0] // (2 * stretches.duration), return_inverse=True)
-    variances = sum(influences[groups == group].sum(axis=0) ** 2 for group in range(groups.max() + 1))
-    deviations = Terms(*np.sqrt(variances))
+    scatter = np.array([influences[groups == group].sum(axis=0) for group in range(groups.max() + 1)]).T
+    deviations = Terms(*np.linalg.norm(scatter, axis=1))
     sensitivities = Terms(*np.sqrt(np.abs(np.diag(slopes @ inverse @ slopes.T))))
     worst_case = solution.typical_error * np.max(sensitivities.rigid_body / terms.sizes)
 
@@ -98,8 +151,10 @@ def _assess(solution: Solution) -> Fit:
     unexplained = float(np.median((solution.errors + 1e-6) / (curves + 1e-9)))
     outlying = solution.errors > 4 * OUTLIER * solution.typical_error
     return Fit(
-        terms=terms if Terms(*solution.free).torque_limit else terms._replace(torque_limit=math.inf),
-        deviations=deviations,
+        log=stretches.log,
+        terms=terms if 'torque_limit' in solution.fitted else terms._replace(torque_limit=math.inf),
+        fitted=solution.fitted,
+        scatter=Terms(*scatter),
         leeway=max(worst_case * smooth_share, 4 * np.max(deviations.rigid_body / terms.sizes)),
         unexplained=unexplained,
         amplification=worst_case / unexplained,

@@ -57,14 +57,16 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
     fitted_log = read_log(log, names, template.driven_joint)
     other_log = read_log(validate, names, template.driven_joint) if validate else None
 
-    from cvrl_ros.identification import fit, judgement, prediction, report, rig_file
+    from cvrl_ros.identification import fit, judgement, motor, prediction, report, rig_file
 
     print(f'fitting {len(fitted_log.time):,} samples over {fitted_log.time[-1]:.1f} s', file=sys.stderr)
-    result, fitted_log = judgement.trusted_fit(fitted_log, template.gravity)
+    result = judgement.trusted_fit(motor.with_duties(fitted_log, template), template.gravity)
+    result = rig_file.in_units_of_the_new_file(result, template)
     content = rig_file.describe_fitted_rig(result, template)
     parse_rig({'name': path.stem, **content}, f'the fit of {log}, in the template {rig}')
-    predictions = {'fit': prediction.predict(result.terms, fitted_log)}
+    predictions = {'fit': prediction.predict(result.terms, result.log)}
     if other_log:
+        other_log = motor.with_duties(other_log, template) if result.log.duties else other_log
         predictions['validation'] = prediction.predict(fit.adapted_to(other_log, result), other_log)
     logs = [each.log for each in predictions.values()]
     summary = {
@@ -81,7 +83,7 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
         },
         'warnings': [
             *(f'{each.source}: {warning}' for each in logs for warning in each.warnings),
-            *judgement.warnings_about(result, fitted_log, template),
+            *judgement.warnings_about(result, template),
             *(judgement.warnings_about_validation(result, *predictions.values()) if other_log else []),
         ],
     }

@@ -27,8 +27,8 @@ _CONVENTIONS = (
 _RICHER = 'Record 20 s or more, with torque at several frequencies and swings past 1 rad, as `cvrl excite` does.'
 
 
-def trusted_fit(log: Log, gravity: float) -> tuple[Fit, Log]:
-    """The fit and the part of the log that it rests on. Raises `BadInput` if there is none."""
+def trusted_fit(log: Log, gravity: float) -> Fit:
+    """Its log is the part that it rests on. Raises `BadInput` if there is none."""
     fit = fit_log(log)
     try:
         _check(fit, log, gravity)
@@ -41,9 +41,9 @@ def trusted_fit(log: Log, gravity: float) -> tuple[Fit, Log]:
                     _check(fit := fit_log(early), early, gravity)
                     if fit.leeway < _DOUBTFUL_LEEWAY:
                         warning = f'Only the first {early.time[-1]:.1f} s are used: no one model fits the whole log.'
-                        return fit, replace(early, warnings=(*log.warnings, warning))
+                        return replace(fit, log=replace(fit.log, warnings=(*log.warnings, warning)))
         raise
-    return fit, log
+    return fit
 
 
 def _check(fit: Fit, log: Log, gravity: float) -> None:
@@ -63,7 +63,8 @@ def _check(fit: Fit, log: Log, gravity: float) -> None:
         raise BadInput(f'{log.source}: the best fit has a first link of {length:.3g} m. Check {_CONVENTIONS}.')
 
 
-def warnings_about(fit: Fit, log: Log, template: AcrobotRig) -> list[str]:
+def warnings_about(fit: Fit, template: AcrobotRig) -> list[str]:
+    log = fit.log
     terms = fit.terms
     peak = np.abs(log.torques).max()
     found = []

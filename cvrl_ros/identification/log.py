@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cvrl_ros.errors import BadInput
+from cvrl_ros.rigs.schema import Rig
 
 JOINTS = ('shoulder', 'elbow')
 FEWEST_SAMPLES, MOST_SAMPLES = 50, 1_000_000
@@ -16,6 +17,18 @@ _SLOWEST_TEMPO = 3.0
 _FASTEST = 100.0
 _LARGEST = 1e5
 _SAMPLES_PER_TEMPO = 25
+
+
+class Duties(NamedTuple):
+    """What a board gave its motor, and the motor as the driver's rig file described it."""
+
+    values: np.ndarray
+    """(sample, joint): signed shares of full duty."""
+    connected: np.ndarray
+    """(sample, joint): false while the motor coasts."""
+    full_effort: float
+    dead_band: float
+    back_emf: float
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,15 @@ class Log:
     torques: np.ndarray
     """(sample, joint); each is commanded from its sample to the next."""
     warnings: tuple[str, ...] = ()
+    driver_rig: Rig | None = None
+    """The rig file that a real rig's driver had, if the recording says."""
+    duties: Duties | None = None
+
+    @cached_property
+    def speeds(self) -> np.ndarray:
+        """From each sample to the next."""
+        speeds = np.diff(self.angles, axis=0) / np.diff(self.time)[:, None]
+        return np.vstack([speeds, speeds[-1:]])
 
     @cached_property
     def interval(self) -> float:
@@ -64,7 +86,12 @@ class Log:
 
     def until(self, end: float) -> Self:
         early = self.time <= end
-        return replace(self, time=self.time[early], angles=self.angles[early], torques=self.torques[early])
+        duties = self.duties
+        if duties:
+            duties = duties._replace(values=duties.values[early], connected=duties.connected[early])
+        return replace(
+            self, time=self.time[early], angles=self.angles[early], torques=self.torques[early], duties=duties
+        )
 
     def smoothed(self, derivative: int) -> np.ndarray:
         """The angles or a derivative at `even_time`, from a moving polynomial."""
@@ -76,12 +103,12 @@ class Log:
     def states_at(self, time: np.ndarray) -> np.ndarray:
         return interpolate(time, self.even_time, np.hstack([self.smoothed(0), self.smoothed(1)]))
 
-    def mean_torques(self, edges: np.ndarray, limit: float = math.inf) -> np.ndarray:
-        """Between each two times, so that a change inside a step gives that step the same impulse."""
+    def means(self, columns: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """Of values that hold from each sample to the next, between each two times. So a step keeps its impulse."""
         time = np.concatenate([[-1], self.time[1:], [self.time[-1] + 1]])
-        impulses = np.cumsum(np.diff(time)[:, None] * self.torques.clip(-limit, limit), axis=0)
-        impulses = interpolate(edges, time, np.vstack([[0, 0], impulses]))
-        return np.diff(impulses, axis=0) / np.diff(edges)[:, None]
+        sums = np.cumsum(np.diff(time)[:, None] * columns, axis=0)
+        sums = interpolate(edges, time, np.vstack([0 * sums[0], sums]))
+        return np.diff(sums, axis=0) / np.diff(edges)[:, None]
 
 
 def interpolate(at: np.ndarray, time: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -4,7 +4,9 @@ Each stretch's state is eliminated from the normal equations, which leaves one s
 SciPy's least_squares cannot use that structure, nor discount a stretch as a whole.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -32,6 +34,10 @@ class Solution:
     @property
     def terms(self) -> Terms:
         return Terms.at(self.point)
+
+    @property
+    def fitted(self) -> frozenset[str]:
+        return frozenset(compress(Terms._fields, self.free))
 
     @property
     def errors(self) -> np.ndarray:
@@ -87,7 +93,8 @@ def _step(now: Solution, damping: float) -> Solution:
 
 
 @np.errstate(all='ignore')  # a trial that diverges is simply a bad one
-def shoot(stretches: Stretches, terms: Terms, free: np.ndarray, steps: int) -> Solution:
+def shoot(stretches: Stretches, terms: Terms, fitted: Iterable[str], steps: int) -> Solution:
+    free = np.isin(Terms._fields, list(fitted))
     stretches.set_step(0.8 * terms.longest_step())
     starts = stretches.log.states_at(stretches.time[:, 0])
     now = _linearise(stretches, terms.point().clip(*BOUNDS), free, starts)

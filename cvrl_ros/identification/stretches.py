@@ -1,71 +1,15 @@
-"""Short stretches of a log, which variants of a model play open loop, side by side, on the simulator's RK4."""
-
-from typing import Any
+"""Short stretches of a log, and what variants of a model predict for them."""
 
 import numpy as np
 
 from cvrl_ros.errors import BadInput
 from cvrl_ros.identification.log import Log
+from cvrl_ros.identification.motor import INPUT_TERMS, mean_loads
+from cvrl_ros.identification.playing import Loads, Steps, play
 from cvrl_ros.identification.terms import Terms
-from cvrl_ros.simulation.compiled import kernel
-from cvrl_ros.simulation.dynamics import BODIES, new_blocks, rk4_step
-from cvrl_ros.simulation.model import MODEL
 
 _FEWEST = 12
 _MOST_STEPS_PER_STRETCH = 1000
-
-
-@kernel
-def _play(
-    models: Any, blocks: Any, starts: Any, firsts: Any, bounds: Any, dts: Any, efforts: Any, inputs: Any, angles: Any
-) -> None:
-    model = models[0]
-    bodies = blocks[0]
-    lanes = len(inputs)
-    for stretch, first in enumerate(firsts):
-        for j in range(2):
-            for i in range(lanes):
-                bodies.position[j, i] = starts[stretch, j, i]
-                bodies.velocity[j, i] = starts[stretch, 2 + j, i]
-        step = bounds[first]
-        for sample in range(angles.shape[1]):
-            while step < bounds[first + sample]:
-                for j in range(2):
-                    for i in range(lanes):
-                        bodies.effort[j, i] = efforts[inputs[i], step, j]
-                rk4_step(model, bodies, lanes, dts[step])
-                step += 1
-            for j in range(2):
-                for i in range(lanes):
-                    angles[stretch, sample, j, i] = bodies.position[j, i]
-
-
-def _play_variants(
-    coefficients: dict[str, Any],
-    starts: np.ndarray,
-    firsts: np.ndarray,
-    samples: int,
-    bounds: np.ndarray,
-    dts: np.ndarray,
-    efforts: np.ndarray,
-    inputs: np.ndarray,
-) -> np.ndarray:
-    """Returns the angles as (stretch, sample, joint, lane).
-
-    `coefficients` fills rows of `BODIES`, and `starts` is (stretch, state, lane). Each stretch begins at one of the
-    samples `firsts`, and sample n is reached after step `bounds[n]` - 1. Lane i is driven by `efforts[inputs[i]]`.
-    """
-    models = np.zeros(1, MODEL)
-    blocks = new_blocks(BODIES)
-    lanes = len(inputs)
-    models['joints'] = 2
-    models['is_acrobot'] = True
-    models['has_friction'] = True
-    for name, values in coefficients.items():
-        blocks[name][0][tuple(map(slice, np.shape(values)))] = values
-    angles = np.empty((len(firsts), samples, 2, lanes))
-    _play(models, blocks, np.ascontiguousarray(starts), firsts.copy(), bounds, dts, efforts, inputs, angles)
-    return angles
 
 
 class Stretches:
@@ -110,11 +54,11 @@ class Stretches:
 
     def predict(self, terms: Terms, starts: np.ndarray) -> np.ndarray:
         """What the encoders would read, as (stretch, sample, joint, variant), from (stretch, state, variant)."""
-        drives, inputs = np.unique(np.stack([terms.delay, terms.torque_limit]), axis=1, return_inverse=True)
-        efforts = np.array([self.log.mean_torques(self._edges - delay, limit) for delay, limit in drives.T])
+        inputs = np.stack([getattr(terms, name) for name in INPUT_TERMS])
+        _, variants, rows = np.unique(inputs, axis=1, return_index=True, return_inverse=True)
+        means = [mean_loads(self.log, Terms(*each), self._edges) for each in np.array(terms).T[variants]]
+        efforts, drags = map(np.array, zip(*means, strict=True))
+        loads = Loads(rows.ravel(), efforts, drags)
         starts = starts - np.vstack([terms.zeros, 0 * terms.zeros])
-        steps = self._bounds, np.diff(self._edges)
-        angles = _play_variants(
-            terms.coefficients(), starts, self.firsts, self.samples, *steps, efforts, inputs.ravel()
-        )
-        return angles + terms.zeros
+        steps = Steps(self._bounds, np.diff(self._edges))
+        return play(terms.coefficients(), starts, self.firsts, self.samples, steps, loads) + terms.zeros

@@ -25,6 +25,10 @@ class Coordinates(NamedTuple):
     shoulder_zero: Any
     elbow_zero: Any
     log_torque_limit: Any
+    lag: Any
+    log_full_effort: Any
+    dead_band: Any
+    back_emf: Any
 
 
 def _range_of(coordinate: str) -> tuple[float, float]:
@@ -37,6 +41,9 @@ def _range_of(coordinate: str) -> tuple[float, float]:
         'coulomb': (0, 20),
         'delay': (-0.3, 0.3),
         'zero': (-0.35, 0.35),
+        'lag': (0, 0.3),
+        'band': (0, 0.5),
+        'emf': (0, 10),
     }
     return ranges[coordinate.rpartition('_')[2]]
 
@@ -68,6 +75,13 @@ class Terms(NamedTuple):
     elbow_zero: Any = 0.0
     torque_limit: Any = math.inf
     """Where the motors stop following the command."""
+    lag: Any = 0.0
+    """The part of the delay that is a first-order lag."""
+    full_effort: Any = 1.0
+    """At full duty and standstill. It sets the unit of mass, and is not fitted. A log without duties needs none."""
+    dead_band: Any = 0.0
+    back_emf: Any = 0.0
+    """The share of the supply for each rad/s."""
 
     @classmethod
     def at(cls, point: np.ndarray) -> Self:
@@ -93,6 +107,10 @@ class Terms(NamedTuple):
             shoulder_zero=given.shoulder_zero,
             elbow_zero=given.elbow_zero,
             torque_limit=np.exp(given.log_torque_limit),
+            lag=given.lag,
+            full_effort=np.exp(given.log_full_effort),
+            dead_band=given.dead_band,
+            back_emf=given.back_emf,
         )
 
     def point(self) -> np.ndarray:
@@ -112,8 +130,22 @@ class Terms(NamedTuple):
             shoulder_zero=self.shoulder_zero,
             elbow_zero=self.elbow_zero,
             log_torque_limit=np.log(self.torque_limit),
+            lag=self.lag,
+            log_full_effort=np.log(self.full_effort),
+            dead_band=self.dead_band,
+            back_emf=self.back_emf,
         )
         return np.array(coordinates)
+
+    def scaled(self, factor: float) -> Self:
+        """The same motion, from a motor and masses that are all this many times as large."""
+        weighed = (unit.startswith(('kg', 'N')) for unit in UNITS)
+        return type(self)(*(term * factor if scales else term for term, scales in zip(self, weighed, strict=True)))
+
+    @property
+    def drag(self) -> Any:
+        """The torque that back-EMF takes for each rad/s."""
+        return self.full_effort * self.back_emf
 
     @property
     def inertias(self) -> np.ndarray:
@@ -173,7 +205,7 @@ class Terms(NamedTuple):
 
     def longest_step(self) -> float:
         """RK4 is stable up to 2.78 times the quickest decay, which is friction's near rest."""
-        damping = np.diag(self.viscous + self.coulomb * FRICTION_SHARPNESS * 2 / math.pi)
+        damping = np.diag(self.viscous + self.drag + self.coulomb * FRICTION_SHARPNESS * 2 / math.pi)
         to_joints = np.array([[1, 0], [-1, 1]])
         rates = [
             np.linalg.eigvals(
@@ -186,4 +218,6 @@ class Terms(NamedTuple):
         return min(2.5 / max(*rates, 1e-9), self.swing_time / 20)
 
 
-UNITS = *['kg·m²'] * 4, *['N·m'] * 2, *['N·m·s'] * 2, *['N·m'] * 2, 's', 'rad', 'rad', 'N·m'
+ALWAYS_FITTED = Terms._fields[: Terms._fields.index('torque_limit')]
+UNITS = *['kg·m²'] * 4, *['N·m'] * 2, *['N·m·s'] * 2, *['N·m'] * 2, 's', 'rad', 'rad'
+UNITS += 'N·m', 's', 'N·m', 'of full duty', 'of the supply per rad/s'

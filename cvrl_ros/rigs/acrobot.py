@@ -1,10 +1,10 @@
 """The rig file of a two-link robot with one motor: at the elbow of an Acrobot, or the shoulder of a Pendubot."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from cvrl_ros.rigs.joints import Link
+from cvrl_ros.rigs.joints import Link, NonNegative, Positive, at_most
 from cvrl_ros.rigs.mechanics import DoublePendulum
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.rigs.tasks.base import AcrobotTask
@@ -16,10 +16,24 @@ class AcrobotJoints(Schema):
     elbow: Link
 
 
+class Actuator(Schema):
+    """How the torque departs from the effort that was asked for. `cvrl identify` measures these."""
+
+    added_inertia: NonNegative = 0.0
+    """What the driven joint seems to gain because a board makes up for back-EMF late."""
+    effort_limit: Positive | None = None
+    """The torque at which the motor saturates."""
+    lag: NonNegative = 0.0
+    """The part of `timing.delay` that is a first-order lag."""
+    backlash: Annotated[float, Field(ge=0), at_most(0.2, 'radians, not degrees')] = 0.0
+    """± this many radians between the motor and its link."""
+
+
 class AcrobotRig(Rig):
     kind: Literal['acrobot']
     joints: AcrobotJoints
     driven_joint: Literal['elbow', 'shoulder'] = 'elbow'
+    actuator: Actuator | None = None
     goal: AcrobotTask
 
     @property
@@ -37,7 +51,17 @@ class AcrobotRig(Rig):
 
     @property
     def mechanics(self) -> DoublePendulum:
-        return DoublePendulum(self.joints.shoulder, self.joints.elbow, self.gravity)
+        return DoublePendulum(self.joints.shoulder, self.joints.elbow, self.gravity, self.added_inertias)
+
+    @property
+    def added_inertias(self) -> list[float]:
+        added = self.actuator.added_inertia if self.actuator else 0.0
+        return [added if name == self.driven_joint else 0.0 for name in self.joint_names]
+
+    def behind_the_board(self) -> Self:
+        if not self.actuator:
+            return self
+        return self.model_copy(update={'actuator': self.actuator.model_copy(update={'added_inertia': 0.0})})
 
     def largest_torques(self) -> list[float]:
         upper, lower = map(abs, self.mechanics.weights)
@@ -47,6 +71,12 @@ class AcrobotRig(Rig):
     def _check_hanging(self) -> Self:
         if sum(self.mechanics.weights) <= 0:
             raise ValueError('joints: the arm would not hang at zero; measure each centre_of_mass towards the tip')
+        return self
+
+    @model_validator(mode='after')
+    def _check_lag(self) -> Self:
+        if self.actuator and self.actuator.lag > self.delay:
+            raise ValueError(f'actuator.lag: it is a part of timing.delay, so keep it within {self.delay:g} s')
         return self
 
     @model_validator(mode='after')

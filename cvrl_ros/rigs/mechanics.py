@@ -81,7 +81,7 @@ def _slowest_swing(weights: Sequence[float], links: Sequence[Pole]) -> float:
 class DoublePendulum(Mechanics):
     """Zero is hanging, and the elbow's angle is measured from the upper link."""
 
-    def __init__(self, upper: Link, lower: Link, gravity: float) -> None:
+    def __init__(self, upper: Link, lower: Link, gravity: float, added_inertias: Sequence[float]) -> None:
         self.moments = [
             upper.mass * upper.centre_of_mass + lower.mass * upper.length,
             lower.mass * lower.centre_of_mass,
@@ -94,6 +94,8 @@ class DoublePendulum(Mechanics):
         shoulder = _about_joint(upper) + lower.mass * upper.length**2 + _about_joint(lower) + rotors
         cross = _about_joint(lower) + lower.rotor_inertia * lower.rotor_gear_ratio
         elbow = _about_joint(lower) + lower.rotor_inertia * lower.rotor_gear_ratio**2
+        shoulder += added_inertias[0]
+        elbow += added_inertias[1]
         self.constant_inertias = [[shoulder, cross], [cross, elbow]]
         folded_and_straight = [(shoulder + 2 * aligned, cross + aligned) for aligned in (-self.coupling, self.coupling)]
         self.lightest_inertias = [

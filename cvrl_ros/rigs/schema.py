@@ -127,6 +127,10 @@ class Rig(Schema):
         """Whether the same efforts always give the same readings, when the rig is not varied."""
         return not self.start_spread and not any(joint.encoder.noise for joint in self.joint_list)
 
+    def behind_the_board(self) -> Self:
+        """The rig as its motor's true torque meets it, without what the board's own timing seems to add."""
+        return self
+
     @abstractmethod
     def largest_torques(self) -> list[float]:
         """For each joint, what gravity and full effort can put on it; 0 if it does not turn."""

@@ -57,7 +57,7 @@ def draw_physics(model: Any, bodies: Any, lane: int) -> None:
             moment += carried_mass * model.elbow_distance
         else:
             inertia = mass + carried_mass
-        bodies.own_inertia[joint, lane] = inertia + rotor * gear**2
+        bodies.own_inertia[joint, lane] = inertia + rotor * gear**2 + model.added_inertia[joint]
         bodies.weight[joint, lane] = moment * model.gravity
 
 

@@ -147,13 +147,15 @@ def _integrate(model: Any, block: Any, lanes: int, first_frame: int, frames: int
     for i in range(lanes if first_frame == 0 and model.vary_effort_noise + model.vary_pushes > 0 else 0):
         _disturb(model, block, i)
     efforts = block.effort[model.driven_index]
+    limit = model.effort_limit
     first_step, last_landing = first_frame * model.steps_per_frame, (model.delay + model.vary_delay) / model.dt + 1
     for step in range(first_step, first_step + frames * model.steps_per_frame):
         # Once every lane's command has landed, the efforts stay as they are.
         for i in range(lanes if step == first_step or step < last_landing else 0):
             # A command that lands inside a step gives that step the same impulse.
             share = min(max(step + 1 - block.delay_steps[i], 0.0), 1.0)
-            efforts[i] = share * block.incoming[i] + (1.0 - share) * block.outgoing[i] + block.disturbance[i]
+            asked = share * block.incoming[i] + (1.0 - share) * block.outgoing[i]
+            efforts[i] = min(max(asked, -limit), limit) + block.disturbance[i]
         rk4_step(model, block, lanes, model.dt)
         for j in range(model.joints):
             clamp = model.speed_clamp[j]

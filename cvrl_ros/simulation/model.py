@@ -20,12 +20,12 @@ _BODY_FIELDS = (
     'rotor_inertia', 'rotor_gear_ratio',
 )  # fmt: skip
 _JOINT_FIELDS = (
-    *_BODY_FIELDS, 'speed_clamp', 'resolution', 'noise', 'stopping',
+    *_BODY_FIELDS, 'added_inertia', 'speed_clamp', 'resolution', 'noise', 'stopping',
     'soft_position', 'soft_speed', 'hard_position', 'hard_speed',
 )  # fmt: skip
 _COUNTS = ('joints', 'driven_index', 'frames_per_period', 'steps_per_frame', 'max_steps', 'judge')
 _NUMBERS = (
-    'gravity', 'period', 'dt', 'delay', 'start_spread', 'max_effort', 'elbow_distance',
+    'gravity', 'period', 'dt', 'delay', 'start_spread', 'max_effort', 'effort_limit', 'elbow_distance',
     'vary_dynamics', 'vary_friction', 'vary_delay', 'vary_zero_error', 'vary_start', 'vary_effort_noise', 'vary_pushes',
 )  # fmt: skip
 MODEL = np.dtype(
@@ -72,10 +72,14 @@ def pack_model(rig: Rig, *, varied: bool = False, max_steps: int | None = None, 
         model[name] = getattr(rig, name)
     for name, spread in rig.variation if varied else ():
         model[f'vary_{name}'] = spread
+    model['effort_limit'] = math.inf
     if isinstance(rig, AcrobotRig):
         model['is_acrobot'] = True
         model['elbow_distance'] = rig.joints.shoulder.length
         model['length'][:2] = rig.goal_lengths
+        model['added_inertia'][:2] = rig.added_inertias
+        if rig.actuator and rig.actuator.effort_limit:
+            model['effort_limit'] = rig.actuator.effort_limit
     elif isinstance(rig, CartPoleRig):
         model['stopping'][0] = 0.5 / rig.braking_deceleration
     return packed

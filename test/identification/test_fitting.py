@@ -10,13 +10,13 @@ from cvrl_ros.identification.judgement import trusted_fit
 from cvrl_ros.identification.rig_file import describe_fitted_rig
 from cvrl_ros.identification.terms import BOUNDS, Terms
 from cvrl_ros.rigs.loading import parse_rig
-from identification.virtual_logs import virtual
+from identification.virtual_logs import swings, virtual
 
 
 @pytest.mark.parametrize(('seed', 'fault'), [(0, 'saturation'), (2, 'crash'), (3, 'noisy stamps')])
 def test_rigs_of_any_size_are_recovered_from_faulty_logs(seed, fault):
     rig, rows = virtual.any_case(seed, fault)
-    fit, _ = trusted_fit(virtual.as_log(rows), rig.gravity)
+    fit = trusted_fit(virtual.as_log(rows), rig.gravity)
     assert virtual.term_error(fit.terms, virtual.terms_of(rig)) < 0.02
     assert fit.terms.delay == pytest.approx(rig.delay, abs=0.002)
     assert np.isfinite(fit.terms.torque_limit) == (fault == 'saturation')
@@ -25,9 +25,9 @@ def test_rigs_of_any_size_are_recovered_from_faulty_logs(seed, fault):
 def test_a_fault_that_lasts_most_of_the_run_is_cut_off():
     rig, rows = virtual.bench_like_case(1, seconds=12)
     rows[350:, 3] = rows[:349:-1, 3]
-    fit, used = trusted_fit(virtual.as_log(rows), rig.gravity)
+    fit = trusted_fit(virtual.as_log(rows), rig.gravity)
     assert virtual.term_error(fit.terms, virtual.terms_of(rig)) < 0.02
-    assert 'Only the first' in used.warnings[0]
+    assert 'Only the first' in fit.log.warnings[0]
 
 
 def test_a_reversed_motor_is_refused():
@@ -42,8 +42,20 @@ def test_a_reversed_motor_is_refused():
     friction=st.tuples(*[st.floats(0, 0.02)] * 4),
 )
 def test_any_positive_definite_fit_becomes_a_rig_with_the_same_terms(sizes, couplings, friction):
-    terms = Terms.at(np.array([*sizes[:2], *couplings, *sizes[2:], *friction, 0.01, 0, 0, 0]))
-    fit = Fit(terms, Terms(*np.zeros(14)), 0, 0, 0, 0.4, np.empty((0, 2)), 0)
+    terms = Terms.at(np.array([*sizes[:2], *couplings, *sizes[2:], *friction, 0.01, *[0] * 7]))
+    terms = terms._replace(torque_limit=np.inf)
+    fit = Fit(
+        virtual.as_log(swings()),
+        terms,
+        frozenset(),
+        Terms(*np.zeros((len(terms), 1))),
+        0,
+        0,
+        0,
+        0.4,
+        np.empty((0, 2)),
+        0,
+    )
     if terms.longest_step() > 1e-5:
         rig = parse_rig({'name': 'fitted', **describe_fitted_rig(fit, load_rig('acrobot'))}, 'fit')
         np.testing.assert_allclose(virtual.terms_of(rig)[:11], terms[:11], rtol=1e-5, atol=1e-6 * terms.mean_inertia)

@@ -19,6 +19,7 @@ class VirtualRig:
     """Starts in its rest pose."""
 
     def __init__(self, rig: Rig, step_seconds: float) -> None:
+        rig = rig.behind_the_board()
         simulated, joints = lanes.Simulation(rig, Purpose.EVALUATION), len(rig.joint_names)
         self._arrays = models, blocks = simulated.models, simulated.blocks
         lanes.start_episode(models, blocks, 0, 0, simulated.purpose, 0)
