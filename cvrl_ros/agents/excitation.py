@@ -15,7 +15,8 @@ from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.rigs.tasks.excitation import Excitation
 
 _FIRST_SHARE = 0.1
-_GROWTH_A_SECOND = 1.4
+_GROWING_SHARE = 1 / 3  # of the time
+_MOST_GROWTH_A_SECOND = 1.6
 _RECOVERY_A_SECOND = 1.05
 _RETREAT = 0.8
 _LASTING_RETREAT = 0.9
@@ -71,6 +72,7 @@ class ExcitationAgent(Agent):
 
     def __init__(self, rig: Rig, settings: ExcitationSettings, seed: int, learning: bool) -> None:
         super().__init__(rig, settings, seed, learning)
+        self._growth = min(_FIRST_SHARE ** (-1 / (_GROWING_SHARE * settings.seconds)), _MOST_GROWTH_A_SECOND)
         self.begin([0.0, 0.0], 0)
 
     def begin(self, reading: Sequence[float], episode: int) -> None:
@@ -107,7 +109,7 @@ class ExcitationAgent(Agent):
         with_the_swing = self.rig.pumping_direction * self._changes[0]
         level = math.copysign(self._level, with_the_swing) if self._pumping else self._level
         effort = self._share * level * self.rig.max_effort
-        self._share = min(self._ceiling, self._share * _GROWTH_A_SECOND**period)
+        self._share = min(self._ceiling, self._share * self._growth**period)
         if self._too_narrow:
             self._ceiling = min(self._ceiling * _RECOVERY_A_SECOND**period, 1.0)
         return effort
