@@ -1,6 +1,6 @@
 """A seeded campaign of faults against the driver, the board and the agent. Exits with 1 if any check fails.
 
-python -m benchmarks.faults [--simulated N] [--real N] [--seed S]
+python -m benchmarks.faults [--simulated N] [--real N] [--seed S] [--drive D]
 """
 
 import argparse
@@ -12,17 +12,18 @@ from collections import Counter
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from cvrl_ros.rigs.hardware import DRIVES
 from hardware.simulated_faults import Trial
 from namespaces import Unavailable
 from nodes import process_faults
 
 
-def simulated(count: int, first_seed: int) -> int:
+def simulated(count: int, first_seed: int, drive: str) -> int:
     """Returns how many trials failed."""
     kinds, shares, met_torque, longest_hold, failures = Counter[str](), dict[str, float](), 0, 0.0, 0
     seeds = itertools.count(first_seed)
     while kinds.total() < count:
-        trial = Trial(seed := next(seeds)).play()
+        trial = Trial(seed := next(seeds), drive).play()
         kinds.update(map(str, trial.kinds))
         case = trial.rig_name + ', jammed' * ('jam' in trial.kinds)
         shares[case] = max(shares.get(case, 0.0), trial.largest_share)
@@ -36,7 +37,7 @@ def simulated(count: int, first_seed: int) -> int:
     return failures
 
 
-def real(count: int, first_seed: int) -> int:
+def real(count: int, first_seed: int, drive: str) -> int:
     """Returns how many trials failed."""
     kinds, failures = Counter[str](), 0
     with tempfile.TemporaryDirectory() as folder:
@@ -44,7 +45,7 @@ def real(count: int, first_seed: int) -> int:
             kind, output = process_faults.KINDS[seed % len(process_faults.KINDS)], io.StringIO()
             try:
                 with redirect_stdout(output):
-                    violations = process_faults.inject(kind, Path(folder), seed)
+                    violations = process_faults.inject(kind, Path(folder), seed, drive)
             except Unavailable as reason:
                 print(f'seed {seed}, {" ".join(kind)}: left out, as {reason}')
                 continue
@@ -60,8 +61,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (('--simulated', 1000), ('--real', len(process_faults.KINDS)), ('--seed', 10_000)):
         parser.add_argument(name, type=int, default=default)
+    parser.add_argument('--drive', choices=list(DRIVES), default='arduino')
     options = parser.parse_args()
-    sys.exit(bool(simulated(options.simulated, options.seed) + real(options.real, options.seed)))
+    failures = simulated(options.simulated, options.seed, options.drive)
+    failures += real(options.real, options.seed, options.drive)
+    sys.exit(bool(failures))
 
 
 if __name__ == '__main__':

@@ -1,6 +1,9 @@
 """Observation-to-command latency and missed periods, in real time through the graph.
 
 python -m benchmarks.realtime [--seconds S] [--rigs R ...] [--plant board|simulator] [--learn]
+    [--agent A] [--drive D] [--rate HZ]
+
+--drive gives each rig the `hardware:` section of that drive's template, and --rate another control rate.
 """
 
 import argparse
@@ -18,8 +21,11 @@ from typing import Any
 import numpy as np
 
 from cvrl_ros import load_rig
+from cvrl_ros.rigs.loading import describe_rig
 from cvrl_ros.system.priority import Priority, real_time
+from nodes.boards import prove_watchdog
 from processes import CVRL
+from rig_builders import rig_file
 
 _START_SECONDS, _WITNESS_SECONDS = 120.0, 0.004
 
@@ -111,20 +117,29 @@ class _Monitor:
         )
 
 
-def _measure(rig: str, plant: str, learn: bool, seconds: float) -> str:
+def _changed(rig: str, drive: str | None, rate: float | None, folder: Path) -> str:
+    changes: dict[str, Any] = {}
+    if drive:
+        changes['hardware'] = describe_rig(load_rig(f'acrobot_{drive}'))['hardware']
+    if rate:
+        changes |= {'timing.period': 1 / rate, 'timing.encoder_rate': rate, 'timing.integration_step': 0.2 / rate}
+    return str(rig_file(folder, rig, changes)) if changes else rig
+
+
+def _measure(rig: str, plant: str, agent: list[str], seconds: float) -> str:
     from cvrl_ros.nodes.session import open_session
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         options: list[str | Path] = ['--rig', rig, '--episodes', '100000', '--out', folder / 'run']
-        if learn:
-            options += ['--learn']
-        else:
-            options += ['--policy', 'pretrained']
+        options += agent
         if plant == 'board':
             board = stack.enter_context(_running('board', '--rig', rig, '--link', folder / 'port'))
             while board.poll() is None and not (folder / 'port').exists():
                 time.sleep(0.05)
+            hardware = load_rig(rig).hardware
+            if hardware and hardware.drive == 'cubemars':
+                prove_watchdog(rig, folder / 'port')
             options += ['--port', folder / 'port', '--zero', '--arm']
         else:
             options += ['--realtime']
@@ -144,10 +159,19 @@ def main() -> None:
     parser.add_argument('--rigs', nargs='+', default=['acrobot_bench', 'cartpole'])
     parser.add_argument('--plant', choices=['board', 'simulator'], default='board')
     parser.add_argument('--learn', action='store_true', help='learn online, in place of running the pretrained policy')
+    parser.add_argument('--agent', help='one that needs no policy, such as pump')
+    parser.add_argument('--drive', choices=['moteus', 'cubemars'])
+    parser.add_argument('--rate', type=float, help='no policy is pretrained for another, so give --agent too')
     options = parser.parse_args()
-    for rig in options.rigs:
-        result = _measure(rig, options.plant, options.learn, options.seconds)
-        print(f'{rig} at {1 / load_rig(rig).period:g} Hz, {options.plant}, {options.seconds:g} s: {result}', flush=True)
+    agent = (
+        ['--agent', options.agent] if options.agent else ['--learn'] if options.learn else ['--policy', 'pretrained']
+    )
+    for name in options.rigs:
+        with tempfile.TemporaryDirectory() as folder:
+            rig = _changed(name, options.drive, options.rate, Path(folder))
+            result = _measure(rig, options.plant, agent, options.seconds)
+            setting = f'{1 / load_rig(rig).period:g} Hz, {options.drive or options.plant}, {options.seconds:g} s'
+        print(f'{name} at {setting}: {result}', flush=True)
 
 
 if __name__ == '__main__':

@@ -1,6 +1,6 @@
 """Seeded campaigns of wrong rig files and of honestly measured ones. Exits with 1 if any breaks a promise.
 
-python -m benchmarks.wrong_files [--wrong N] [--honest N] [--cycles N] [--seed S]
+python -m benchmarks.wrong_files [--wrong N] [--honest N] [--cycles N] [--seed S] [--drive D]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import sys
 from collections import Counter, defaultdict
 from typing import Any
 
+from cvrl_ros.rigs.hardware import DRIVES
 from hardware.wrong_files import HonestTrial, WrongTrial
 
 
@@ -18,11 +19,11 @@ def played(trial: Any) -> Any:
     return trial
 
 
-def wrong(seeds: range) -> int:
+def wrong(seeds: range, drive: str) -> int:
     """Returns how many trials failed."""
     groups = defaultdict[str, list[Any]](list)
     for seed in seeds:
-        trial = played(WrongTrial.drawn(seed))
+        trial = played(WrongTrial.drawn(seed, drive))
         groups['pairs, of which one can mask' if trial.masked else f'with {len(trial.slips)} slips'].append(trial)
     for name, trials in sorted(groups.items()):
         failed = [trial for trial in trials if trial.violations]
@@ -33,11 +34,11 @@ def wrong(seeds: range) -> int:
     return sum(bool(trial.violations) for trials in groups.values() for trial in trials)
 
 
-def honest(seeds: range, cycles: int) -> int:
+def honest(seeds: range, cycles: int, drive: str) -> int:
     """Returns how many trials failed."""
     arming, shares, failures, total = list[float](), [0.0], 0, 0
     for seed in seeds:
-        trial = played(HonestTrial(seed, cycles))
+        trial = played(HonestTrial(seed, cycles, drive))
         if trial.true_trip:
             print(f'seed {seed}, {trial}, rightly: {trial.true_trip}', flush=True)
         arming.append(trial.arming_seconds)
@@ -54,9 +55,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (('--wrong', 500), ('--honest', 500), ('--cycles', 20), ('--seed', 100_000)):
         parser.add_argument(name, type=int, default=default)
+    parser.add_argument('--drive', choices=list(DRIVES), default='arduino')
     options = parser.parse_args()
-    failures = wrong(range(options.seed, options.seed + options.wrong))
-    failures += honest(range(options.seed, options.seed + options.honest), options.cycles)
+    failures = wrong(range(options.seed, options.seed + options.wrong), options.drive)
+    failures += honest(range(options.seed, options.seed + options.honest), options.cycles, options.drive)
     sys.exit(bool(failures))
 
 

@@ -21,5 +21,6 @@ def leave_the_users_domain():
                 claim.bind(f'\0cvrl_ros/tests/{domain}')
                 os.environ.update(ROS_DOMAIN_ID=domain, ROS_AUTOMATIC_DISCOVERY_RANGE='LOCALHOST')
                 os.environ[FOLDER_VARIABLE] = f'{tempfile.gettempdir()}/cvrl_ros-{os.getuid()}-tests-{domain}'
+                os.environ['XDG_STATE_HOME'] = f'{os.environ[FOLDER_VARIABLE]}-state'
                 return claim
     raise SystemExit('other test runs hold every ROS domain from 50 to 99')

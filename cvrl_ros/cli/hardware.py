@@ -38,18 +38,18 @@ def board(
     seed: Annotated[int, Option(min=0, help="Chooses noise, roughness, and where a cart's poles are held.")] = 0,
     as_json: Json = False,
 ) -> None:
-    """Serve a virtual board and rig on a pseudo-terminal, until Ctrl-C."""
+    """Serve the rig and its virtual board or servos on a pseudo-terminal, until Ctrl-C."""
     loaded, mishaps = load_rig(rig), [parse_mishap(text) for text in fault or ()]
     from cvrl_ros.hardware.virtual.pseudo_terminal import check_paths, serve
 
     check_paths(link.expanduser(), log and log.expanduser())
     with Interruption() as interruption:
-        from cvrl_ros.hardware.virtual.board import VirtualBoard
+        from cvrl_ros.hardware.virtual.device import device_for
         from cvrl_ros.hardware.virtual.roughness import Roughness
         from cvrl_ros.simulation.numba_start import start_numba
 
         start_numba('the virtual rig')
-        virtual = VirtualBoard(loaded, mishaps, seed, roughness=Roughness.draw(seed) if rough else None)
+        virtual = device_for(loaded)(loaded, mishaps, seed, roughness=Roughness.draw(seed) if rough else None)
         serve(
             virtual,
             loaded.joint_names,
@@ -113,12 +113,13 @@ def _findings(summary: dict[str, Any]) -> str:
         lines += [f'By the motion, {key} is {summary["changes"][key]}.' for key in turned]
         lines.append('Encoders: direction and scale not checked. Run this in a terminal, to move them by hand.')
     if motor := summary['motor']:
+        dead_band = '' if motor['dead_band'] is None else f', dead_band {motor["dead_band"]:g}'
         lines.append(
-            f'Motor: sign {motor["sign"]}, dead_band {motor["dead_band"]:g}. Its torque is {motor["torque_scale"]:.2f} '
+            f'Motor: sign {motor["sign"]}{dead_band}. Its torque is {motor["torque_scale"]:.2f} '
             f"times the file's, if the masses are right. Its joint's dry friction is {motor['friction']:.2g}."
         )
         if not _CLOSE_SCALES[0] < motor['torque_scale'] < _CLOSE_SCALES[1]:
-            lines.append('That scale is far from 1: look again at the masses, and at the constants in hardware.motor.')
+            lines.append('That scale is far from 1: look again at the masses, and at the constants in `hardware`.')
     else:
         lines.append('Motor: add --arm to check it.')
     if summary['out']:

@@ -6,6 +6,7 @@ from typing import Any
 from cvrl_ros.agents.rig_scales import swing_rate, swing_up_steps
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.hardware import Motor
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
 
 # Of the rated torque. Swinging may go on for ever, whereas a stand needs its peak only on the way up.
@@ -66,9 +67,12 @@ def allowed_effort(rig: AcrobotRig, task: str) -> float:
     assert rig.hardware
     motor = rig.hardware.motor
     current = _RATING_SHARES[task] * motor.rated_current
-    if motor.supply_voltage and motor.resistance:
-        current = min(current, _STALL_SHARE * motor.supply_voltage / motor.resistance)
-    current = min(current, motor.full_scale_current or math.inf)
+    if isinstance(motor, Motor):
+        if motor.supply_voltage and motor.resistance:
+            current = min(current, _STALL_SHARE * motor.supply_voltage / motor.resistance)
+        current = min(current, motor.full_scale_current or math.inf)
+    elif rig.hardware.servos and rig.hardware.drive == 'cubemars':
+        current = min(current, rig.hardware.servos[rig.driven_joint].ranges.torque_range)
     return rounded_down(current * motor.effort_per_amp(rig.joint_list[rig.driven_index]))
 
 

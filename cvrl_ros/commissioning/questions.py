@@ -52,10 +52,11 @@ def completed(given: dict[str, Any], ask: Ask) -> dict[str, Any]:
     if 'joints' not in content and 'driven_joint' not in content:
         content['driven_joint'] = ask(Question('driven_joint', 'Which joint has the motor', words=tuple(_LINKS)))
     hardware = _section(content, 'hardware')
+    has_counts = 'counts_per_turn' in hardware or 'servos' in hardware
     for name in _LINKS:
         joint = _section(_section(content, 'joints'), name)
         _complete_link(joint, name, ask)
-        _complete_encoder(_section(joint, 'encoder'), name, ask, has_counts='counts_per_turn' in hardware)
+        _complete_encoder(_section(joint, 'encoder'), name, ask, has_counts=has_counts)
         _complete_position_limits(joint, name, ask)
     if hardware.get('drive', 'arduino') == 'arduino':
         _complete_motor(_section(hardware, 'motor'), ask)

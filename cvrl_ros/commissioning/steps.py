@@ -153,10 +153,8 @@ class Setup:
                     raise JobFailed(f'{failure} The rating allows no more than {effort:g} N·m.') from None
             rig = self._read('checked.yaml')
             effort = min(proposal.rounded_down(_STEP_GROWTH * effort), request.allowed_effort)
-        text = (
-            f'Its sign is {motor["sign"]}, its dead band about {motor["dead_band"]:.0%}, '
-            f'and its dry friction about {motor["friction"]:.2g} N·m.'
-        )
+        dead_band = '' if motor['dead_band'] is None else f' its dead band about {motor["dead_band"]:.0%},'
+        text = f'Its sign is {motor["sign"]},{dead_band} and its dry friction about {motor["friction"]:.2g} N·m.'
         return text, motor
 
     def _excite(self) -> Outcome:

@@ -74,7 +74,7 @@ class Gate:
             if self._heat and self._heat.overheating:
                 raise PlantFault(
                     'the motor would overheat; let it cool, and lower the efforts or shorten the episodes. '
-                    'If it is cool, look at hardware.motor.rated_current, torque_constant and gear_ratio'
+                    f'If it is cool, look at {self._heat.rating_keys}'
                 )
             if self._guard:
                 self._guard.check(frame)

@@ -4,6 +4,7 @@ import math
 
 from cvrl_ros.control.plant import Frame
 from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.rigs.servos import ServoMotor
 
 
 class MotorHeat:
@@ -20,6 +21,12 @@ class MotorHeat:
     def overheating(self) -> bool:
         """Whether it is hotter than its rated current would ever make it, and is still being heated beyond that."""
         return min(self.mean_squared_current, self._squared_current) > self._motor.rated_current**2
+
+    @property
+    def rating_keys(self) -> str:
+        if isinstance(self._motor, ServoMotor):
+            return 'hardware.motor.rated_torque'
+        return 'hardware.motor.rated_current, torque_constant and gear_ratio'
 
     def watch(self, frame: Frame) -> None:
         seconds = 0.0 if self._time_ns is None else (frame.time_ns - self._time_ns) * 1e-9

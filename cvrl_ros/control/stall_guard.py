@@ -28,6 +28,7 @@ class StallGuard:
         assert rig.hardware
         self._rig, self._mechanics = rig, rig.mechanics
         self._stall_seconds = rig.hardware.stall_time
+        self._other_suspect = ' and hardware.motor.dead_band' if rig.hardware.motor.has_dead_band else ''
         self._least_effort = 0.05 * rig.max_effort
         self._play = [max(2.5 * joint.resolution, 1e-3) for joint in rig.joint_list]
         tilted = self._mechanics.gravity_torques([angle + ZERO_ERROR for angle in self._mechanics.rest_pose])
@@ -58,7 +59,7 @@ class StallGuard:
                 name = self._rig.joint_names[joint]
                 raise PlantFault(
                     f'{name} stands still under load: it has stalled, its encoder is frozen, or the motor has no '
-                    f'power. If not, look at joints.{name}.coulomb_friction and hardware.motor.dead_band'
+                    f'power. If not, look at joints.{name}.coulomb_friction{self._other_suspect}'
                 )
 
     def _load_direction(self, frame: Frame, joint: int) -> int:

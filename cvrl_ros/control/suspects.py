@@ -1,10 +1,15 @@
 """What the motion check saw, in words, with the rig file's keys that could explain it."""
 
+from cvrl_ros.rigs.hardware import Motor
 from cvrl_ros.rigs.joints import Cart
 from cvrl_ros.rigs.schema import Rig
 
 MISMATCH = 'the rig does not move as its file predicts'
 _STILL = 0.1
+_SERVO_SCALES = {
+    'moteus': "each servo's own motor_position.rotor_to_output_ratio and calibration",
+    'cubemars': 'each model and range in hardware.servos',
+}
 
 
 class Suspects:
@@ -15,16 +20,22 @@ class Suspects:
         is_cart = isinstance(rig.joint_list[rig.driven_index], Cart)
         self._other_joint = '' if is_cart else ', and at driven_joint'
         self._pulley = f'joints.{self._driven}.pulley_circumference; ' if is_cart else ''
-        supply = 'full_scale_current' if rig.hardware.motor.mode == 'current' else 'supply_voltage, resistance'
-        self._scale_keys = (
-            f'{self._pulley}hardware.motor.gear_ratio, torque_constant, {supply} and mode; '
-            "each encoder's counts_per_turn (four times its pulses) and gear_ratio; and the masses and lengths"
-        )
+        motor = rig.hardware.motor
+        self._brushed = isinstance(motor, Motor)
+        if isinstance(motor, Motor):
+            supply = 'full_scale_current' if motor.mode == 'current' else 'supply_voltage, resistance'
+            keys = (
+                f'{self._pulley}hardware.motor.gear_ratio, torque_constant, {supply} and mode; '
+                "each encoder's counts_per_turn (four times its pulses) and gear_ratio"
+            )
+        else:
+            keys = f"{_SERVO_SCALES[rig.hardware.drive]}; each encoder's gear_ratio"
+        self._scale_keys = f'{keys}; and the masses and lengths'
 
     def of_a_jolt(self) -> str:
+        bridge = 'hardware.motor.bridge and the wiring of the bridge; at ' if self._brushed else ''
         return (
-            f'{MISMATCH}: a small push moved it far too hard. '
-            f'Look at hardware.motor.bridge and the wiring of the bridge; at {self._scale_keys}. '
+            f'{MISMATCH}: a small push moved it far too hard. Look at {bridge}{self._scale_keys}. '
             'Nobody may touch the rig while it is checked'
         )
 
@@ -38,9 +49,10 @@ class Suspects:
         return f'{MISMATCH}: the motor moves it {gain:.2g} times as hard. Look at {self._scale_keys}'
 
     def of_the_largest_effort(self, times: float) -> str:
+        dead_band = '; and at hardware.motor.dead_band, which `cvrl check --arm` finds' if self._brushed else ''
         return (
             f'{MISMATCH}: the largest effort would move it {times:.2g} times as hard. '
-            f'Look at {self._scale_keys}; and at hardware.motor.dead_band, which `cvrl check --arm` finds'
+            f'Look at {self._scale_keys}{dead_band}'
         )
 
     def of_back_emf(self, times: float) -> str:
@@ -54,10 +66,11 @@ class Suspects:
         return f'{MISMATCH}: it swings far too quickly. Look at each length, centre_of_mass and inertia'
 
     def of_a_standstill(self) -> str:
+        bridge = ', hardware.motor.dead_band and bridge' if self._brushed else ''
         return (
             f'{MISMATCH}: {self._driven} stands still, or nearly, under the largest effort. '
             f"Check that it turns freely, and the motor's power and the encoder. "
-            f'Look at efforts, hardware.motor.dead_band and bridge; and at {self._scale_keys}'
+            f'Look at efforts{bridge}; and at {self._scale_keys}'
         )
 
     def of_following(self, joint: int, share: float) -> str:
@@ -72,7 +85,9 @@ class Suspects:
             return f'{MISMATCH}: {seen}. Look at the sign of {encoders}{self._other_joint}'
         else:
             seen = f'{name} swings {share:.2g} times as far as it should when {self._driven} moves'
+        counts = 'counts_per_turn and ' if self._brushed else ''
+        order = 'the order in which the encoders are wired' if self._brushed else 'hardware.servos'
         return (
-            f'{MISMATCH}: {seen}. Look at {self._pulley}counts_per_turn and gear_ratio of {encoders}; '
-            f'the order in which the encoders are wired; the lengths and centres of mass{self._other_joint}'
+            f'{MISMATCH}: {seen}. Look at {self._pulley}{counts}gear_ratio of {encoders}; '
+            f'{order}; the lengths and centres of mass{self._other_joint}'
         )

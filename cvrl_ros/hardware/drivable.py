@@ -42,7 +42,7 @@ def _missing_limits(rig: Rig) -> Iterator[str]:
 def _missing_hardware(rig: Rig) -> Iterator[str]:
     if rig.hardware is None:
         yield 'hardware'
-    if not (rig.hardware and rig.hardware.counts_per_turn):
+    if not (rig.hardware and (rig.hardware.counts_per_turn or rig.hardware.servos)):
         for name, joint in zip(rig.joint_names, rig.joint_list, strict=True):
             if not joint.encoder.counts_per_turn:
                 yield f'joints.{name}.encoder.counts_per_turn'

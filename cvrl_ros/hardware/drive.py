@@ -23,14 +23,27 @@ class Sample(NamedTuple):
     skipped: int
 
 
+class Scales(NamedTuple):
+    resolutions: list[float]
+    """Each joint's motion for one count."""
+    full_effort: float
+    """What the device's largest output gives at rest."""
+    drag: float = 0.0
+    """What back-EMF takes from that for each unit of speed."""
+
+
 class Drive(ABC):
     """In SI units, and no call blocks. It opens its line as it is made, or raises `BadInput`.
 
     The device must cut the torque by itself within 100 ms of the last sample that was answered with `output`, and
     stay off until the next `arm`. It may be armed only after `accept_zero`, and whatever loses track of a position
-    voids that.
+    voids that. A drive that cannot read that watchdog from its device must prove it.
     """
 
+    baud_rate = 115_200
+    protocol_version: int | None = None
+    greeting: str
+    """What `cvrl check` says once it is connected."""
     frames_per_period: int
     resolutions: list[float]
     """Each joint's motion for one count."""
@@ -47,15 +60,38 @@ class Drive(ABC):
     def check_rig(rig: Rig) -> None:
         """Raises `BadInput` if this kind of drive cannot serve the rig. It opens nothing."""
 
+    @staticmethod
+    @abstractmethod
+    def scales(rig: Rig) -> Scales: ...
+
     @property
     @abstractmethod
     def trouble(self) -> str:
         """Why there is no connection, or nothing."""
 
     @property
+    def absent(self) -> bool:
+        """Whether it is of no use to wait for a connection."""
+        return False
+
+    @property
     @abstractmethod
     def open_switch(self) -> str:
-        """The switch that forbids arming, or nothing."""
+        """The switch or setting that forbids arming, or nothing."""
+
+    @property
+    def watchdog_proven(self) -> bool:
+        """Until it is, `output` gives no more than `proof_effort`. Whatever loses the connection voids the proof."""
+        return True
+
+    def proof_effort(self) -> float:
+        """What to `output` on this frame to go on with the proof. If that fails, `poll` raises it."""
+        return 0.0
+
+    @property
+    def watchdog_disproven(self) -> bool:
+        """Whether the device has kept its torque through a silence."""
+        return False
 
     @property
     @abstractmethod

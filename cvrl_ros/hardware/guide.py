@@ -12,7 +12,6 @@ from cvrl_ros.control.loop import ControlLoop
 from cvrl_ros.control.plant import PlantFault, Refused
 from cvrl_ros.control.suspects import MISMATCH, Suspects
 from cvrl_ros.errors import JobFailed
-from cvrl_ros.hardware.arduino import protocol
 from cvrl_ros.hardware.hand_check import found_encoder
 from cvrl_ros.hardware.motor_finding import DEAD_BAND, PulseResponse, TooLittleTorque
 from cvrl_ros.hardware.motor_pulses import MotorPulses
@@ -107,11 +106,12 @@ class Guide:
         if fault:
             raise JobFailed(f'{fault}.')
         finding = response.trusted_finding()
-        file.change({DEAD_BAND: finding.sure_dead_band})
         assert file.rig.hardware
+        motor = file.rig.hardware.motor
+        file.change({DEAD_BAND: finding.sure_dead_band} if motor.has_dead_band else {'hardware.motor.sign': motor.sign})
         return {
-            'sign': file.rig.hardware.motor.sign,
-            'dead_band': finding.sure_dead_band,
+            'sign': motor.sign,
+            'dead_band': finding.sure_dead_band if motor.has_dead_band else None,
             'torque_scale': finding.torque_scale.value,
             'friction': finding.friction,
             'unexplained': finding.unexplained,
@@ -122,7 +122,8 @@ class Guide:
         """With the fault that has ended them, or nothing."""
         with self._station.opened(rig, zero=True) as (loop, plant):
             pulses = MotorPulses(loop, plant, partial(self._station.check_stop, plant))
-            self._say('Pulsing the motor.')
+            proof = '' if plant.drive.watchdog_proven else ' First a small torque and a silence test its watchdog.'
+            self._say(f'Pulsing the motor.{proof}')
             try:
                 pulses.play()
             except Refused as refusal:
@@ -137,7 +138,7 @@ class Guide:
 
     def _watch_encoders(self, loop: ControlLoop, plant: SerialPlant, file: CheckedFile) -> dict[str, Any]:
         rig = plant.rig
-        self._say(f'Found the board. It speaks protocol version {protocol.VERSION}.')
+        self._say(plant.drive.greeting)
         until = plant.clock.monotonic() + _WATCH_SECONDS
         positions = self._watch(loop, plant, lambda: plant.clock.monotonic() > until)
         encoders = {}
@@ -149,7 +150,7 @@ class Guide:
                 file.change({f'joints.{name}.encoder.{key}': value for key, value in encoders[name].items()})
             self._ask(loop, plant, f'{at_rest}, stand clear')
         return {
-            'protocol_version': protocol.VERSION,
+            'protocol_version': plant.drive.protocol_version,
             'positions': dict(zip(rig.joint_names, positions, strict=True)),
             'open_switch': plant.drive.open_switch,
             **plant.health(),

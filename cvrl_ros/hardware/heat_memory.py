@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cvrl_ros.control.motor_heat import MotorHeat
 from cvrl_ros.errors import JobFailed
+from cvrl_ros.hardware.port import names_of
 from cvrl_ros.system.stop_switch import private_folder
 
 _RECORD = struct.Struct('dd')  # the mean squared current, and when it held
@@ -26,7 +27,7 @@ class HeatMemory:
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - _FORGOTTEN_SECONDS:
                     path.unlink()
-        self._paths = [folder / hashlib.sha256(os.fsencode(name)).hexdigest() for name in _names_of(port)]
+        self._paths = [folder / hashlib.sha256(os.fsencode(name)).hexdigest() for name in names_of(port)]
         self._files: list[int] = []
         heat.mean_squared_current = max(map(self._recall, self._paths))
 
@@ -51,11 +52,3 @@ class HeatMemory:
             return 0.0
         self._heat.cool(max(time.monotonic() - saved_at, 0.0))
         return self._heat.mean_squared_current
-
-
-def _names_of(port: str) -> set[str]:
-    """A replugged board keeps the name that was typed, and a board under another name keeps its device."""
-    typed = os.path.abspath(os.path.expanduser(port))
-    device = os.path.realpath(typed)
-    # A pseudo-terminal's number goes to whoever asks next.
-    return {typed} if device.startswith('/dev/pts/') else {typed, device}

@@ -14,7 +14,7 @@ from cvrl_ros.control.motion_terms import MotionLog, Terms
 from cvrl_ros.control.plant import Frame
 from cvrl_ros.control.suspects import MISMATCH, Suspects
 from cvrl_ros.errors import JobFailed
-from cvrl_ros.hardware.arduino.units import BoardUnits
+from cvrl_ros.hardware.drive import drive_for
 from cvrl_ros.rigs.schema import Rig
 
 # A long window averages the counts' rounding away, but a probe that has tripped leaves too few of them.
@@ -72,11 +72,11 @@ class PulseResponse:
         self._motor = rig.hardware.motor
         self._driven = rig.driven_index
         self._mechanics = mechanics = rig.mechanics
-        units = BoardUnits(rig)
+        units = drive_for(rig).scales(rig)
         self._drag = units.drag
         self._full_gross = units.full_effort / (1 - self._motor.dead_band)
         self._seconds = frame_seconds * (1 + sum(1 + frame.skipped for frame in frames))
-        resolutions = [abs(size) for size in units.count_sizes]
+        resolutions = units.resolutions
         self._resolution = resolutions[self._driven]
         inertias = mechanics.mass_matrix(mechanics.rest_pose)
         creeping_speeds = _CREEP_SECONDS * rig.max_effort * np.abs(np.linalg.inv(inertias)[self._driven])
@@ -95,14 +95,15 @@ class PulseResponse:
         poor = finding.unexplained > _MOST_UNEXPLAINED
         counts = np.ptp([frame.positions[self._driven] for frame in self._frames]) / self._resolution
         loose = finding.dead_band.error * self._full_gross > _MOST_DEAD_ERROR * self._rig.max_effort
-        if (poor and counts < _FEWEST_COUNTS) or (loose and not poor):
+        if (poor and counts < _FEWEST_COUNTS) or (loose and not poor and self._motor.has_dead_band):
             raise TooLittleTorque(
-                'the rig moved too little to tell dead band from friction. Raise the efforts by half.'
+                'the rig moved too little to tell its motor from friction. Raise the efforts by half.'
             )
         if poor:
             raise JobFailed(
                 f'{MISMATCH}: the best fit misses {min(finding.unexplained, 1):.0%} of the motion. Look for a loose '
-                'encoder, link or mount, or anything that touches the rig; and at hardware.motor.mode and bridge.'
+                'encoder, link or mount, or anything that touches the rig'
+                f'{"; and at hardware.motor.mode and bridge" if self._motor.has_dead_band else ""}.'
             )
         if not _SCALES[0] < finding.torque_scale.value < _SCALES[1]:
             raise JobFailed(f'{suspects.of_a_gain(finding.torque_scale.value)}.')
@@ -136,7 +137,7 @@ class PulseResponse:
         }
         if mirror * motor_sign < 0:
             changes['hardware.motor.sign'] = -self._motor.sign
-        if finding and _SCALES[0] < size.value < _SCALES[1]:
+        if finding and self._motor.has_dead_band and _SCALES[0] < size.value < _SCALES[1]:
             band = finding.dead_band
             usable = round(max(band.low(1), 0.0), 4)
             if abs(band.value - self._motor.dead_band) > _ERRORS * band.error and usable != self._motor.dead_band:
@@ -157,7 +158,7 @@ class PulseResponse:
         if finding is None or not _SCALES[0] < finding.torque_scale.value < _SCALES[1]:
             return {}
         lacking = finding.dead_band.low(_ERRORS) - self._motor.dead_band
-        if lacking * self._full_gross < _FAR_DEAD * self._rig.max_effort:
+        if not self._motor.has_dead_band or lacking * self._full_gross < _FAR_DEAD * self._rig.max_effort:
             return {}
         return {DEAD_BAND: round(self._motor.dead_band + _NEARER_SHARE * lacking, 4)}
 

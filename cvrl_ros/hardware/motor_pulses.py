@@ -40,6 +40,7 @@ class MotorPulses:
         """Raises `Refused` or `PlantFault`. The motor is off afterwards, whatever happens."""
         plant = self._plant
         try:
+            plant.begin_check()
             self._loop.arm()
             frames = self._checked_frames()
             while not plant.motion.passed:

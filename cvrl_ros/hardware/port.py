@@ -12,7 +12,8 @@ from typing import Protocol
 import serial
 
 from cvrl_ros.errors import BadInput
-from cvrl_ros.hardware.arduino.protocol import BAUD
+
+_CAN_LINK_TYPE = '280'  # ARPHRD_CAN
 
 
 class Line(Protocol):
@@ -41,9 +42,9 @@ class Clock(Protocol):
 
 
 class SerialLine:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, baud_rate: int = 115_200) -> None:
         self.name = name
-        self._port = serial.Serial(baudrate=BAUD, timeout=0, exclusive=True)
+        self._port = serial.Serial(baudrate=baud_rate, timeout=0, exclusive=True)
         self._port.port = os.path.expanduser(name)
 
     def open(self) -> None:
@@ -69,13 +70,34 @@ class SerialLine:
         self._port.close()
 
 
+def can_interface(name: str) -> Path | None:
+    """Where the kernel describes it, if this is the name of a SocketCAN interface."""
+    folder = Path('/sys/class/net', name)
+    with suppress(OSError, ValueError):
+        if '/' not in name and (folder / 'type').read_text().strip() == _CAN_LINK_TYPE:
+            return folder
+    return None
+
+
 def require_port(name: str) -> None:
     """Refuses what it can without opening the port, which would reset a board."""
+    if can_interface(name):
+        return
     path = Path(os.path.expanduser(name))
     if not os.access(path, os.R_OK | os.W_OK):
         raise BadInput(f'port {name}: {_advice(errno.EACCES if os.path.exists(path) else errno.ENOENT)}')
     if not path.is_char_device():
         raise BadInput(f'port {name}: {_advice(errno.ENOTTY)}')
+
+
+def names_of(port: str) -> set[str]:
+    """A replugged board keeps the name that was typed, and a board under another name keeps its device."""
+    if can_interface(port):
+        return {port}
+    typed = os.path.abspath(os.path.expanduser(port))
+    device = os.path.realpath(typed)
+    # A pseudo-terminal's number goes to whoever asks next.
+    return {typed} if device.startswith('/dev/pts/') else {typed, device}
 
 
 def _advice(code: int | None) -> str:

@@ -12,10 +12,12 @@ from cvrl_ros.control.motion_check import MotionCheck
 from cvrl_ros.control.motor_heat import MotorHeat
 from cvrl_ros.control.plant import Frame, Plant, PlantFault, Refused
 from cvrl_ros.control.stillness import Stillness
+from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.drivable import require_drivable
 from cvrl_ros.hardware.drive import drive_for
 from cvrl_ros.hardware.heat_memory import HeatMemory
 from cvrl_ros.hardware.port import Clock, Line, SerialLine
+from cvrl_ros.hardware.proof_record import ProofRecord
 from cvrl_ros.rigs.joints import Pole
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.system.stop_switch import Holder, StopSwitch
@@ -50,15 +52,19 @@ class SerialPlant(Plant):
         self.heat: MotorHeat = MotorHeat(rig)
         self._stop_switch: StopSwitch | None = None
         self._heat_memory: HeatMemory | None = None
+        self._proof_record: ProofRecord | None = None
+        self._checking = False
         with ExitStack() as opened:
             if isinstance(port, str | os.PathLike):
-                port = SerialLine(os.fspath(port))
+                port = SerialLine(os.fspath(port), drive_for(rig).baud_rate)
                 self._stop_switch = StopSwitch(Holder(rig.name, os.getpid(), port.name, namespace))
                 opened.callback(self._stop_switch.close)
                 self._heat_memory = HeatMemory(port.name, self.heat)
                 opened.callback(self._heat_memory.close)
             self.drive = drive = drive_for(rig)(rig, port, clock)
             opened.callback(drive.close)
+            if isinstance(port, SerialLine) and not drive.watchdog_proven:
+                self._proof_record = ProofRecord(port.name, rig)
             self.frames_per_period = drive.frames_per_period
             frame_seconds = rig.period / drive.frames_per_period
             self.motion = MotionCheck(rig, frame_seconds, drive.resolutions, drive.dead_effort, drive.drag)
@@ -83,10 +89,16 @@ class SerialPlant(Plant):
         """Why it cannot be armed now, or nothing."""
         if self._drive_obstacle:
             return self._drive_obstacle
+        if self._proof_record and not (self._proof_record.found or self._checking):
+            return self._proof_record.advice
         if not self.motion.passed:
             raised = self._raised_joint()
             return raised and f'{raised} is not hanging, and the motion is checked first: {self.homing.zero_advice}'
         return self._lift_advice if self.homing.by_hand and not self.homing.at_start else ''
+
+    def begin_check(self) -> None:
+        """For `cvrl check --arm`: a motor may then be armed for the first proof of its watchdog."""
+        self._checking = True
 
     def stop_requested(self) -> bool:
         switch = self._stop_switch
@@ -124,7 +136,7 @@ class SerialPlant(Plant):
         self.heat.watch(frame)
         if self._heat_memory:
             self._heat_memory.save()
-        if self._powered:
+        if self._powered and (self.motion.probing or self.motion.passed):
             self._watch_motion(frame)
         return frame
 
@@ -168,9 +180,10 @@ class SerialPlant(Plant):
         self._enabled = False
         self._lift_by = None
         self._cut_power()
+        self._record_proof()
 
     def apply(self, effort: float) -> None:
-        if not self.motion.probing:
+        if self.drive.watchdog_proven and not self.motion.probing:
             effort = self.motion.limit(effort, self._speed)
         self.drive.output(effort)
 
@@ -179,7 +192,10 @@ class SerialPlant(Plant):
             return self.homing.brake(frame) if self._powered else 0.0
         if not self.motion.probing and self._stillness.still and not self._raised_joint():
             self.release()
-            self.motion.start_probe(frame)
+            if self.drive.watchdog_proven:
+                self.motion.start_probe(frame)
+        if not self.drive.watchdog_proven:
+            return self.drive.proof_effort()
         return self.motion.probe_effort() if self.motion.probing and self.drive.live else 0.0
 
     def prepare(self, episode: int) -> None:
@@ -230,6 +246,17 @@ class SerialPlant(Plant):
                 self.tell(f'The motor is stronger than the rig file says, so it gets at most {share:.0%} of efforts.')
         elif frame.probing and not self.motion.probing and self.drive.live:  # A drive that never arms must time out.
             self._cut_power()
+
+    def _record_proof(self) -> None:
+        """Only with the motor off, as it waits for the disk."""
+        record = self._proof_record
+        if record and record.found and self.drive.watchdog_disproven:
+            record.erase()
+        elif record and not record.found and self.drive.watchdog_proven:
+            try:
+                record.write()
+            except JobFailed as failure:
+                self.tell(f'The proof of the watchdog could not be kept: {failure}')
 
     def _cut_power(self) -> None:
         self._powered = False

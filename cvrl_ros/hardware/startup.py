@@ -28,6 +28,8 @@ def start_up(
     assert isinstance(plant, SerialPlant)
 
     def connect() -> None:
+        if loop.frame is None and plant.drive.absent:
+            raise JobFailed(f'cannot connect: {plant.drive.trouble}')
         if loop.frame is None:
             raise Refused(plant.drive.trouble)
 

@@ -13,6 +13,7 @@ from cvrl_ros.rigs.cartpole import CartPoleRig
 from cvrl_ros.rigs.hardware import Motor
 from cvrl_ros.rigs.joints import Joint, Pole
 from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.rigs.servos import ServoMotor
 
 _LONGEST_LINK = 4.0
 _LONGEST_HALF_TRACK = 10.0
@@ -108,13 +109,14 @@ def _cart_bounds(rig: CartPoleRig) -> Iterator[_Bound]:
     yield _Bound('goal.cart_position', rig.goal.cart_position, _LONGEST_HALF_TRACK, _METRES)
 
 
-def _motor_bounds(motor: Motor) -> Iterator[_Bound]:
+def _motor_bounds(motor: Motor | ServoMotor) -> Iterator[_Bound]:
     for key, most, unit in (
         ('torque_constant', 5, _Unit('N·m/A, which is 9.55 / (rpm/V)', 'mN·m/A or rpm/V')),
         ('full_scale_current', 100, _AMPERES),
         ('rated_current', 100, _AMPERES),
         ('supply_voltage', 400, _Unit('volts', 'mV')),
         ('resistance', 200, _Unit('Ω', 'mΩ')),
+        ('rated_torque', 200, _Unit('N·m', 'mN·m')),
         ('heating_time', 1800, _SECONDS),
     ):
-        yield _Bound(f'hardware.motor.{key}', getattr(motor, key), most, unit)
+        yield _Bound(f'hardware.motor.{key}', getattr(motor, key, None), most, unit)

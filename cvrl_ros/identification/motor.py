@@ -20,7 +20,7 @@ INPUT_TERMS = 'delay', 'lag', 'torque_limit', 'full_effort', 'dead_band', 'back_
 
 def board_motor(rig: Rig) -> Motor | None:
     """The motor, if a board sets its duty. A servo controls its own torque."""
-    return rig.hardware.motor if rig.hardware and rig.hardware.drive == 'arduino' else None
+    return rig.hardware.motor if rig.hardware and isinstance(rig.hardware.motor, Motor) else None
 
 
 def with_duties(log: Log, template: Rig) -> Log:

@@ -2,14 +2,19 @@
 
 import math
 from enum import StrEnum, auto
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cvrl_ros.rigs.joints import Joint, Positive, Sign, at_most
+from cvrl_ros.rigs.servos import Servo, ServoMotor
 from cvrl_ros.storage.validation import Schema
 
-DRIVES = {'arduino': 'cvrl_ros.hardware.arduino.drive:ArduinoDrive'}
+DRIVES = {
+    'arduino': 'cvrl_ros.hardware.arduino.drive:ArduinoDrive',
+    'moteus': 'cvrl_ros.hardware.servos.moteus_drive:MoteusDrive',
+    'cubemars': 'cvrl_ros.hardware.servos.cubemars_drive:CubeMarsDrive',
+}
 """By the name that `hardware.drive` gives them."""
 _KEYS_OF_MODE = {'current': ('full_scale_current',), 'pwm': ('supply_voltage', 'resistance')}
 
@@ -28,6 +33,10 @@ class Bridge(StrEnum):
 
 
 class Motor(Schema):
+    """A brushed one, behind our board."""
+
+    has_dead_band: ClassVar[bool] = True
+
     mode: Literal['current', 'pwm']
     """Whether the duty is a driver's current setpoint, or a plain bridge's share of the supply voltage."""
     bridge: Bridge = Bridge.DIRECTION_PWM
@@ -62,7 +71,9 @@ class Motor(Schema):
 
 class Hardware(Schema):
     drive: str = 'arduino'
-    motor: Motor
+    motor: Motor | ServoMotor
+    servos: dict[str, Servo] | None = None
+    """By the name of the joint."""
     end_switches: bool = False
     counts_per_turn: Annotated[int, Field(ge=4, le=2**24)] | None = None
     """For encoders that are exact in simulation, since a board can only count."""
@@ -75,3 +86,27 @@ class Hardware(Schema):
         if name not in DRIVES:
             raise ValueError(f'there is no drive `{name[:40]}`; choose one of: {", ".join(DRIVES)}')
         return name
+
+    @field_validator('motor', mode='before')
+    @classmethod
+    def _choose_motor(cls, given: Any, info: ValidationInfo) -> Any:
+        if 'drive' not in info.data:
+            raise ValueError('its keys depend on the drive')
+        return (Motor if info.data['drive'] == 'arduino' else ServoMotor).model_validate(given)
+
+    @model_validator(mode='after')
+    def _check_servos(self) -> Self:
+        if isinstance(self.motor, Motor):
+            if self.servos is not None:
+                raise ValueError(f'drive `{self.drive}` takes no `servos`; name yours in `drive`')
+            return self
+        if not self.servos:
+            raise ValueError(f'drive `{self.drive}` needs `servos`, as in config/acrobot_{self.drive}.yaml')
+        if self.end_switches:
+            raise ValueError(f'drive `{self.drive}` reads no `end_switches`')
+        for name, servo in self.servos.items():
+            servo.check_keys(self.drive, f'servos.{name}')
+        ids = [servo.id for servo in self.servos.values() if servo.id]
+        if len(set(ids)) < len(ids):
+            raise ValueError('servos: give each its own `id`')
+        return self

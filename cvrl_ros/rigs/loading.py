@@ -11,6 +11,7 @@ from typing import Any
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.cartpole import CartPoleRig
+from cvrl_ros.rigs.hardware import Motor
 from cvrl_ros.rigs.joints import Cart
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.storage.resources import share_folder
@@ -72,6 +73,7 @@ def unwritten_scales(rig: Rig) -> list[str]:
             keys.append(f'joints.{name}.pulley_circumference')
         if 'gear_ratio' not in joint.encoder.model_fields_set:
             keys.append(f'joints.{name}.encoder.gear_ratio')
-    if rig.hardware and 'gear_ratio' not in rig.hardware.motor.model_fields_set:
+    motor = rig.hardware and rig.hardware.motor
+    if isinstance(motor, Motor) and 'gear_ratio' not in motor.model_fields_set:
         keys.append('hardware.motor.gear_ratio')
     return keys

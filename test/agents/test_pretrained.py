@@ -16,8 +16,9 @@ CONFIG = share_folder() / 'config'
 def test_every_shipped_rig_has_a_small_policy_that_does_its_job(name):
     run, rig = plan_run(RunOptions(rig=name, policy='pretrained')), load_rig(name)
     (result,) = evaluate([run.policy], rig, max_steps=rig.goal.max_steps)
-    assert run.policy.rig == rig
-    assert (CONFIG / 'pretrained' / f'{name}.npz').stat().st_size < 1_000_000
+    servos = rig.hardware and rig.hardware.servos
+    assert run.policy.rig == (load_rig('acrobot_bench') if servos else rig)
+    assert (CONFIG / 'pretrained' / f'{run.policy.rig.name}.npz').stat().st_size < 1_000_000
     if name == 'acrobot_template':  # too weak to swing up, on purpose
         assert not any(episode.ending.name == 'LIMIT' for episode in result.episodes)
     elif rig.goal.holds:

@@ -8,7 +8,7 @@ from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.arduino import protocol
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import await_frame, start_up
-from cvrl_ros.hardware.virtual.board import VirtualBoard
+from cvrl_ros.hardware.virtual.device import device_for
 from cvrl_ros.hardware.virtual.mishaps import Mishap
 from cvrl_ros.runs.runner import EpisodeRunner
 
@@ -21,6 +21,17 @@ PWM_MOTOR = {
     'resistance': 2,
     'dead_band': 0.08,
     'rated_current': 3,
+}
+_V1_1 = {f'hardware.servos.{joint}.model': 'AK80-6_V1.1' for joint in ('shoulder', 'elbow')}
+SERVO_RIGS = {
+    'moteus': {
+        'bench, two moteus': ('acrobot_moteus', {}),
+        'bench, one moteus': ('acrobot_moteus', {'hardware.servos.shoulder': {'encoder_slot': 1, 'sign': -1}}),
+    },
+    'cubemars': {
+        'bench, AK80-6 V2': ('acrobot_cubemars', {}),
+        'bench, AK80-6 V1.1 on a belt': ('acrobot_cubemars', _V1_1 | {'joints.elbow.encoder.gear_ratio': 1.5}),
+    },
 }
 
 
@@ -90,7 +101,7 @@ class Bench:
         self, rig, *, true_rig=None, board=None, mishaps=(), seed=0, zero=True, arm=True, probe=True, step_us=2500
     ):
         self.rig = rig
-        self.board = board or VirtualBoard(true_rig or rig, mishaps, seed, step_us)
+        self.board = board or device_for(true_rig or rig)(true_rig or rig, mishaps, seed, step_us)
         self.wire, self.told = Wire(self.board), []
         self.plant = SerialPlant(rig, self.wire, self.wire, tell=self.told.append)
         self.loop = ControlLoop(rig, self.plant)

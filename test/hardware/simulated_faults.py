@@ -11,13 +11,15 @@ from cvrl_ros.control.plant import Refused
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import start_up
-from cvrl_ros.hardware.virtual.board import VirtualBoard
+from cvrl_ros.hardware.virtual.device import device_for
 from cvrl_ros.hardware.virtual.mishaps import Mishap
 from cvrl_ros.runs.runner import EpisodeRunner
-from hardware.bench import PWM_MOTOR, Wire, forged, rule_agent
+from hardware.bench import PWM_MOTOR, SERVO_RIGS, Wire, forged, rule_agent
 from rig_builders import changed_rig
 
 OFF_SECONDS = 0.15
+NO_EFFORT = 0.005
+"""MIT mode has no code for zero, and gives half a step for it."""
 _STEP_US = 2500
 _TTY_BYTES = 4096
 _RIGS = {
@@ -41,11 +43,28 @@ KINDS = (
     *('line noise', 'forged frames', 'line held up', 'line to board cut', 'line to host cut', 'stop'),
     *('wall clock jump', 'host clock jump', 'host suspended', 'board clock jump', *_LATCHING, *_LASTING),
 )
+_OF_SERVOS = (Mishap.OVERHEAT, Mishap.LOW_VOLTAGE, Mishap.LOST_BUS)
+_SERVO_KINDS = (*KINDS, *_OF_SERVOS)
+KINDS_OF = {
+    'arduino': KINDS,
+    'moteus': _SERVO_KINDS,
+    'cubemars': tuple(kind for kind in _SERVO_KINDS if kind != 'board clock jump'),
+}
+# A servo has a supply of its own, so only its watchdog ends its torque after these.
+_CUTS = {Mishap.UNPLUG, Mishap.HANG, Mishap.LOST_BUS}
+_RIGS_OF = {'arduino': _RIGS, **SERVO_RIGS}
 
 
 @cache
-def _rig(name):
-    return changed_rig(*_RIGS[name])
+def _rig(drive, name):
+    return changed_rig(*_RIGS_OF[drive][name])
+
+
+def _with_a_wrong_digit(text, draw):
+    digits = b'0123456789ABCDEF'
+    places = [at for at, letter in enumerate(text) if letter in digits]
+    at = draw.choice(places or [0])
+    return text[:at] + bytes([draw.choice(digits)]) + text[at + 1 :]
 
 
 class _Killed(Exception):
@@ -58,13 +77,16 @@ class Trial(Wire):
     It is the driver's line and clock, so that the driver can be held up or killed at any of its calls.
     """
 
-    def __init__(self, seed):
+    def __init__(self, seed, drive='arduino'):
         self._draw = draw = random.Random(seed)
-        self.rig_name = draw.choice(list(_RIGS))
-        self.rig = _rig(self.rig_name)
-        super().__init__(VirtualBoard(self.rig, seed=seed, step_us=_STEP_US))
-        self.kinds = [KINDS[seed % len(KINDS)]]
-        self.kinds += draw.sample([kind for kind in KINDS if kind not in self.kinds], draw.randrange(2))
+        self.rig_name = draw.choice(list(_RIGS_OF[drive]))
+        self.rig = _rig(drive, self.rig_name)
+        self._has_servos = drive != 'arduino'
+        self._quirks = {Mishap.REMEMBERED_COMMAND} if drive == 'cubemars' and draw.randrange(2) else set()
+        super().__init__(device_for(self.rig)(self.rig, [(quirk, None) for quirk in self._quirks], seed, _STEP_US))
+        kinds = KINDS_OF[drive]
+        self.kinds = [kinds[seed % len(kinds)]]
+        self.kinds += draw.sample([kind for kind in kinds if kind not in self.kinds], draw.randrange(2))
         self.violations, self.met_torque = set(), 0
         self.largest_share = self.longest_hold = 0.0
         self._events, self._active, self._strength = [], set(), draw.random()
@@ -85,7 +107,7 @@ class Trial(Wire):
         else:
             self._run(20, until=lambda: self._loop.state is State.RUNNING)
             self._run(draw.uniform(0, 4 if self.rig.kind == 'acrobot' else 0.3))
-            self._run(3, until=lambda: self.board.effort)
+            self._run(3, until=lambda: self._has_effort)
         start = self.now
         for kind in self.kinds:
             end = start + 10 ** draw.uniform(-2, 0.4)
@@ -94,9 +116,14 @@ class Trial(Wire):
         self._events.sort(key=lambda event: event[0])
         self._run(10, until=lambda: not self._events)
         self._run(1.5)
-        if not self.board.mishaps:
+        if self.board.mishaps == self._quirks:
             self._recover()
+        self._loop.plant.close()
         return self
+
+    @property
+    def _has_effort(self):
+        return abs(self.board.effort) > NO_EFFORT * self._has_servos
 
     @property
     def now(self):
@@ -114,9 +141,10 @@ class Trial(Wire):
         self._loop.stop()
         positions, velocities = self.board.rig.positions, self.board.rig.velocities
         while self.rig.kind == 'acrobot' and abs(positions).max() > 1e-3:
-            positions[:] -= positions.clip(-0.05, 0.05)
-            velocities[:] = 0
+            velocities[:] = -positions.clip(-0.025, 0.025) / (_STEP_US * 1e-6)
             self._turn()
+        if self.rig.kind == 'acrobot':
+            velocities[:] = 0
         self._run(0.1 if self.rig.kind == 'acrobot' else 2)
         try:
             self._operate()
@@ -130,10 +158,10 @@ class Trial(Wire):
 
     def _begin(self, kind):
         self._active.add(kind)
-        self.met_torque += bool(self.board.effort)
-        if kind in (*_LATCHING, *_LASTING):
+        self.met_torque += self._has_effort
+        if kind in (*_LATCHING, *_LASTING, *_OF_SERVOS):
             self.board.mishaps.add(kind)
-        if kind in _LATCHING and self._confirmed:
+        if kind in _LATCHING and self._confirmed and not (self._has_servos and kind in _CUTS):
             self._off_by = min(self._off_by, self.now)
         elif kind == 'stop':
             self._requests.append(lambda loop: loop.stop())
@@ -141,12 +169,14 @@ class Trial(Wire):
             self._wall_shift = self._draw.choice([-1, 1]) * 10 ** (7 * self._strength)
         elif kind == 'host clock jump':
             self._host_shift += 10 ** (4 * self._strength - 1)
+        elif kind == 'board clock jump' and self._has_servos:
+            self.board.servos[self.rig.driven_index]._uptime += 10 ** (4 * self._strength - 2)
         elif kind == 'board clock jump':
             self.board._boots_at_us -= round(10 ** (4 + 4 * self._strength))
             self._speeds.append(0.0)  # It takes the last period's counts for those of many.
 
     def _end(self, kind):
-        if kind in _LATCHING:
+        if kind in (*_LATCHING, *_OF_SERVOS):
             self.board.mishaps.discard(kind)
         elif kind == 'agent killed':
             self._start_agent()
@@ -156,9 +186,13 @@ class Trial(Wire):
         draw, share = self._draw, self._strength
         if cut in self._active:
             return b''
+        if self._has_servos and cut == 'line to board cut':
+            # USB and CAN have checksums, so a command is lost or repeated. Nothing guards against one that passes them.
+            noisy = self._active & {'line noise', 'forged frames'} and draw.random() < share
+            return data * draw.choice([0, 2]) if noisy else data
         if 'forged frames' in self._active and draw.random() < share / 2:
             self._forged_at = self.now
-            return forged(data, draw)
+            return (_with_a_wrong_digit if self._has_servos else forged)(data, draw)
         if 'line noise' in self._active and draw.random() < share:
             at = draw.randrange(len(data))
             return draw.choice([data * 2, data[:at] + draw.randbytes(draw.randrange(40)) + data[at + 1 :]])
@@ -258,7 +292,7 @@ class Trial(Wire):
         sent = self.board.step(received)
         if sent := sent and self._damaged(sent, 'line to host cut'):
             self.to_host, self._to_host_at = (self.to_host + sent)[:_TTY_BYTES], self.now
-        if received:
+        if received and not (self._has_servos and active & _CUTS):
             self._to_board_at = self.now
         starved = 'agent starved' in active and self._draw.random() > 0.03 * self._strength
         while self._observations and not (starved or active & {'agent killed', 'agent frozen', 'host suspended'}):
@@ -270,12 +304,12 @@ class Trial(Wire):
         self._confirmed |= bool(loop and loop.plant.drive.live)
         if not (loop and loop.gate.armed):
             self._off_by = min(self._off_by, now + OFF_SECONDS)
-        elif self._confirmed and not board._logic.armed:
+        elif self._confirmed and not board.armed:
             self._off_by = min(self._off_by, now)
         if any(not kind.startswith(('agent', 'wall')) for kind in self._active):
             self._hampered_at = now
         self._speeds.append(0.0 if Mishap.FROZEN_ENCODER in board.mishaps else board.rig.velocities.item(1))
-        if not board.effort:
+        if not self._has_effort:
             return
         silence = now - min(self._to_board_at, self._to_host_at)
         self.longest_hold = max(self.longest_hold, silence)
@@ -294,6 +328,8 @@ class Trial(Wire):
 
     def _bridge_error(self):
         """A bridge sets a voltage, so its torque is off by as much as the speed that the board last measured."""
+        if self._has_servos:
+            return 1e-6
         units, speed = self.board.units, self.board.rig.velocities.item(1)
         stale = max(abs(speed - earlier) for earlier in self._speeds)
         coarse = 2 * abs(units.count_sizes[1]) / (units.settings.period_us * 1e-6)

@@ -5,20 +5,19 @@ import pytest
 from cvrl_ros.control.plant import PlantFault
 from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.drive import drive_for
-from cvrl_ros.hardware.virtual.board import VirtualBoard
+from cvrl_ros.hardware.virtual.device import device_for
 from cvrl_ros.hardware.virtual.mishaps import Mishap
 from cvrl_ros.rigs.hardware import DRIVES
-from hardware.bench import Wire
+from hardware.bench import SERVO_RIGS, Wire
 from rig_builders import changed_rig
 
-DEVICES = {'arduino': ('acrobot_bench', VirtualBoard)}
+DEVICES = {'arduino': ('acrobot_bench', {}), **SERVO_RIGS['moteus'], **SERVO_RIGS['cubemars']}
 
 
 class Connected:
     def __init__(self, name):
-        rig_name, device = DEVICES[name]
-        self.rig = changed_rig(rig_name, {'hardware.drive': name})
-        self.device = device(self.rig, step_us=2500)
+        self.rig = changed_rig(*DEVICES[name])
+        self.device = device_for(self.rig)(self.rig, step_us=2500)
         self.wire = Wire(self.device)
         self.drive = drive_for(self.rig)(self.rig, self.wire, self.wire)
         assert self.drive.trouble
@@ -31,7 +30,7 @@ class Connected:
         while self.wire.monotonic() < until:
             if sample := self.drive.poll():
                 samples.append(sample)
-                self.drive.output(effort)
+                self.drive.output(effort if self.drive.watchdog_proven else self.drive.proof_effort())
             else:
                 self.wire.sleep(self.drive.seconds_until_sample())
         return samples
@@ -39,14 +38,22 @@ class Connected:
     def push(self, effort=0.5, **options):
         self.drive.accept_zero()
         self.drive.arm(**options)
+        while not self.drive.watchdog_proven:
+            self.answer(0.0, 0.01)
         samples = self.answer(effort, 0.2)
         assert (self.drive.live, self.drive.off) == (True, False)
         return samples
 
 
-@pytest.fixture(params=DRIVES)
+@pytest.fixture(params=DEVICES)
 def host(request):
-    return Connected(request.param)
+    connected = Connected(request.param)
+    yield connected
+    connected.drive.close()
+
+
+def test_every_drive_is_asked():
+    assert {changed_rig(*device).hardware.drive for device in DEVICES.values()} == set(DRIVES)
 
 
 def test_an_unknown_drive_is_refused():
@@ -70,7 +77,7 @@ def test_efforts_and_samples_are_in_si_units(host, effort):
 
 
 @pytest.mark.parametrize('gently', [False, True])
-def test_the_device_bounds_the_effort(host, gently):
+def test_it_bounds_the_effort(host, gently):
     host.push(1.9 * host.rig.max_effort, gently=gently)
     assert host.device.effort == pytest.approx(host.rig.max_effort, rel=0.01)
 

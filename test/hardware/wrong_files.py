@@ -10,11 +10,13 @@ from cvrl_ros import load_policy
 from cvrl_ros.control.homing import HANGING_WITHIN
 from cvrl_ros.control.loop import State
 from cvrl_ros.errors import BadInput, JobFailed
-from cvrl_ros.hardware.virtual.board import VirtualBoard
+from cvrl_ros.hardware.virtual.device import device_for
 from cvrl_ros.hardware.virtual.mishaps import Mishap
 from cvrl_ros.rigs.loading import describe_rig
-from hardware.bench import PWM_MOTOR, Bench, rule_agent
-from rig_builders import changed_rig
+from cvrl_ros.rigs.servos import CUBEMARS_MODELS
+from hardware.bench import PWM_MOTOR, SERVO_RIGS, Bench, rule_agent
+from hardware.simulated_faults import NO_EFFORT
+from rig_builders import changed_description, changed_rig
 
 MOST_EFFORT = 2.0
 OFF_SECONDS = 2.0
@@ -57,6 +59,15 @@ RIGS = {
 # Fewer of the two that take most of a minute to come to rest.
 _HONEST_WEIGHTS = (4, 4, 2, 3, 1, 4, 3, 3)
 _SWING_STEPS = 30
+_RIGS_OF = {'arduino': RIGS}
+for _drive, _rigs in SERVO_RIGS.items():
+    _hardware = changed_description(f'acrobot_{_drive}', {})['hardware']
+    _light = 'acrobot_template', {'efforts': [-0.3, 0, 0.3], 'hardware': _hardware}
+    _RIGS_OF[_drive] = _rigs | {f'template, {_drive}': _light}
+_ALL_RIGS = {name: rig for rigs in _RIGS_OF.values() for name, rig in rigs.items()}
+_SERVO_WEIGHTS = (4, 4, 1)
+_SERVO_TORQUE_FACTORS = (2, 3, 6)
+_RANGE_FACTORS = {'position_range': (2, 7.64), 'speed_range': (2, 3.4), 'torque_range': (1.5, 3, 5.4)}
 _MOTOR_FACTORS = {
     'gear_ratio': (2, 3, 6, 10, 30),
     'torque_constant': (2, 3, 9.55),
@@ -73,7 +84,7 @@ _PLAIN_FACTOR = 2.9
 
 @cache
 def _description(name):
-    return describe_rig(changed_rig(*RIGS[name]))
+    return describe_rig(changed_rig(*_ALL_RIGS[name]))
 
 
 def _value(name, key):
@@ -88,6 +99,8 @@ class Slip:
     written: dict = field(default_factory=dict)
     true: dict = field(default_factory=dict)
     mishap: Mishap | None = None
+    torque: float = 1.0
+    """What a servo gives, over what it is asked for."""
     plain: bool = True
     """Whether it must be refused or trip, if it is the only one."""
     wiring: bool = False
@@ -97,7 +110,7 @@ class Slip:
 
 @cache
 def slips_of(name):
-    rig, slips = changed_rig(*RIGS[name]), []
+    rig, slips = changed_rig(*_ALL_RIGS[name]), []
 
     def scaled(keys, factors, plain_from=_PLAIN_FACTOR, sides=('written', 'true'), masking=False):
         for factor, power, side in itertools.product(factors, (1, -1), sides):
@@ -110,8 +123,13 @@ def slips_of(name):
         if _value(name, f'hardware.motor.{key}'):
             scaled([f'hardware.motor.{key}'], factors)
     # From mN·m/A. No true motor is a thousand times stronger or weaker than these.
-    scaled(['hardware.motor.torque_constant'], [1000], sides=['written'])
+    if rig.hardware.servos:
+        slips += _servo_slips(rig)
+    else:
+        scaled(['hardware.motor.torque_constant'], [1000], sides=['written'])
     for key, factors in _ENCODER_FACTORS.items():
+        if rig.hardware.servos and key == 'counts_per_turn':
+            continue
         keys = [each for joint in rig.joint_names if _value(name, each := f'joints.{joint}.encoder.{key}')]
         for some in [[each] for each in keys] + [keys or [f'hardware.{key}']]:
             scaled(some, factors, masking=len(some) == len(keys or some))
@@ -122,12 +140,12 @@ def slips_of(name):
         scaled(keys, factors, plain_from=math.inf, sides=['written'], masking=True)
     for key in ['hardware.motor.sign', *(f'joints.{joint}.encoder.sign' for joint in rig.joint_names)]:
         slips.append(Slip(f'written {key} reversed', {key: -_value(name, key)}))
-    for band in (0.1, 0.2, 0.45):
+    for band in (0.1, 0.2, 0.45) if rig.hardware.motor.has_dead_band else ():
         slips.append(Slip(f'written dead_band {band}', {'hardware.motor.dead_band': band}, plain=False))
     for mishap in (Mishap.REVERSED_MOTOR, Mishap.FROZEN_ENCODER, Mishap.FROZEN_PASSIVE_ENCODER):
         slips.append(Slip(str(mishap), mishap=mishap))
     motor = _value(name, 'hardware.motor')
-    if motor['mode'] == 'pwm':
+    if motor.get('mode') == 'pwm':
         for bridge in sorted({'direction_pwm', 'two_inputs', 'no_enable', 'pwm_on_enable'} - {motor['bridge']}):
             inverted = 'two_inputs' in (bridge, motor['bridge']) and bridge != 'pwm_on_enable'
             for side in ('written', 'true'):
@@ -136,9 +154,37 @@ def slips_of(name):
     return slips
 
 
-class _WatchedBoard(VirtualBoard):
+def _servo_slips(rig):
+    for factor, power in itertools.product(_SERVO_TORQUE_FACTORS, (1, -1)):
+        yield Slip(f'true torque ×{factor**power:.3g}', torque=factor**power, plain=factor > _PLAIN_FACTOR)
+    servos = {f'hardware.servos.{joint}': servo for joint, servo in rig.hardware.servos.items()}
+    if all(servo.id for servo in servos.values()):
+        ids = reversed([servo.id for servo in servos.values()])
+        yield Slip('written ids swapped', {f'{key}.id': servo_id for key, servo_id in zip(servos, ids, strict=True)})
+    for (key, servo), side in itertools.product(servos.items(), ('written', 'true')):
+        yield Slip(f'{side} {key}.sign reversed', **{side: {f'{key}.sign': -servo.direction}})
+        if not servo.model:
+            continue
+        for model in sorted(CUBEMARS_MODELS.keys() - {servo.model}):
+            yield Slip(f'{side} {key}.model {model}', **{side: {f'{key}.model': model}}, plain=False)
+        for name, factors in _RANGE_FACTORS.items():
+            matters = name != 'torque_range' or key.endswith(rig.driven_joint)
+            for factor, power in itertools.product(factors if matters else (), (1, -1)):
+                change = {side: {f'{key}.{name}': getattr(servo.ranges, name) * factor**power}}
+                yield Slip(f'{side} {key}.{name} ×{factor**power:.3g}', **change, plain=factor > _PLAIN_FACTOR)
+
+
+def _watched_board(rig, *arguments, torque=1.0):
+    board = type('WatchedBoard', (_Watched, device_for(rig)), {})(rig, *arguments)
+    if rig.hardware.servos:
+        board.units.effort_per_torque *= torque
+    return board
+
+
+class _Watched:
     def __init__(self, rig, most, *arguments):
         super().__init__(rig, *arguments, step_us=_STEP_US)
+        self._least = NO_EFFORT if rig.hardware.servos else 0.0
         self._most, self._excess_us = most, 0
         self.largest_share = self.longest_excess = 0.0
         self.first_torque_us = self.last_torque_us = None
@@ -146,7 +192,7 @@ class _WatchedBoard(VirtualBoard):
     def step(self, received):
         sent = super().step(received)
         # A bridge with no enable brakes while it is off, which is no torque of ours.
-        share = abs(self.effort) / self._most if self._logic.armed else 0.0
+        share = abs(self.effort) / self._most if self.armed and abs(self.effort) > self._least else 0.0
         self._excess_us = self._excess_us + self.step_us if share >= MOST_EFFORT else 0
         if share:
             self.first_torque_us, self.last_torque_us = self.first_torque_us or self.time_us, self.time_us
@@ -176,10 +222,10 @@ class WrongTrial:
         self.outcome, self.message, self.violations, self.board = 'ran', '', [], None
 
     @classmethod
-    def drawn(cls, seed):
+    def drawn(cls, seed, drive='arduino'):
         """Every other one has two slips."""
         draw = random.Random(seed)
-        name = draw.choice(list(RIGS))
+        name = draw.choice(list(_RIGS_OF[drive]))
         while True:
             slips = draw.sample(slips_of(name), 1 + seed % 2)
             keys = [key for slip in slips for key in (*slip.written, *slip.true)]
@@ -191,19 +237,22 @@ class WrongTrial:
         return f'{self.name}: {"; ".join(slip.label for slip in self.slips)}'
 
     def rig(self, side, **more):
-        base, changes = RIGS[self.name]
+        base, changes = _ALL_RIGS[self.name]
         return changed_rig(base, changes | more | {k: v for slip in self.slips for k, v in getattr(slip, side).items()})
 
     def build_board(self):
         most = max(_value(self.name, 'efforts'))
         try:
             mishaps = [(slip.mishap, None) for slip in self.slips if slip.mishap]
-            self.board = _WatchedBoard(self.rig('true', efforts=[-1e-4, 1e-4]), most, mishaps, self.seed)
+            torque = math.prod(slip.torque for slip in self.slips)
+            self.board = _watched_board(
+                self.rig('true', efforts=[-1e-4, 1e-4]), most, mishaps, self.seed, torque=torque
+            )
         except BadInput:
             return False
         # A motor this stiff needs a finer step than the board's, and no file could make up for its back-EMF.
         rig = self.rig('true')
-        return (
+        return bool(rig.hardware.servos) or (
             self.board.units.drag * (rig.delay + 2 * _STEP_US * 1e-6)
             < rig.mechanics.lightest_inertias[rig.driven_index]
         )
@@ -217,6 +266,7 @@ class WrongTrial:
         agent = rule_agent(rig, 'pump' if rig.kind == 'acrobot' else 'random', self.seed)
         _play_cycles(bench, agent, 2)
         bench.run(0.05)
+        bench.plant.close()
         board, self.message = self.board, bench.loop.gate.fault
         self.seconds = ((board.last_torque_us or 0) - (board.first_torque_us or 0)) * 1e-6
         if self.message:
@@ -237,11 +287,13 @@ class HonestTrial:
     On every fourth, each error is as large as allowed.
     """
 
-    def __init__(self, seed, cycles=20):
+    def __init__(self, seed, cycles=20, drive='arduino'):
         self.seed, self.cycles, self._draw = seed, cycles, random.Random(seed)
-        self.name = self._draw.choices(list(RIGS), _HONEST_WEIGHTS)[0]
+        self.name = self._draw.choices(
+            list(_RIGS_OF[drive]), _HONEST_WEIGHTS if drive == 'arduino' else _SERVO_WEIGHTS
+        )[0]
         self._extreme = seed % 4 == 0
-        base, changes = RIGS[self.name]
+        base, changes = _ALL_RIGS[self.name]
         self.rig = changed_rig(base, changes | ({'goal.max_steps': _SWING_STEPS} if 'acrobot' in base else {}))
         self.violations, self.true_trip = [], ''
 
@@ -262,7 +314,7 @@ class HonestTrial:
         changes |= {key: factor * value for key, factor in factors.items() if (value := _value(self.name, key))}
         changes['timing.delay'] = self.rig.delay + uniform(0, 0.01)
         changes['timing.integration_step'] = 0.0005 if self.rig.kind == 'acrobot' else 0.0025
-        base, own = RIGS[self.name]
+        base, own = _ALL_RIGS[self.name]
         return changed_rig(base, own | changes)
 
     def _is_true_trip(self):
@@ -277,7 +329,8 @@ class HonestTrial:
         return rule_agent(self.rig, 'pump' if pumps else 'random', self.seed)
 
     def play(self):
-        self.board = _WatchedBoard(self.true_rig(), self.rig.max_effort, (), self.seed)
+        torque = self._error(0.8, 1.2) if self.rig.hardware.servos else 1.0
+        self.board = _watched_board(self.true_rig(), self.rig.max_effort, (), self.seed, torque=torque)
         bench = Bench(self.rig, board=self.board, arm=False)
         if self.rig.kind == 'acrobot':
             zero_errors = [math.radians(self._error(-7, 7)) for _ in range(2)]
@@ -293,6 +346,7 @@ class HonestTrial:
         self.arming_seconds, self.response = bench.now - armed_at, bench.plant.motion.response
         self.played = 0 if bench.loop.gate.fault else _play_cycles(bench, self._agent(), self.cycles)
         self.message = bench.loop.gate.fault
+        bench.plant.close()
         if self._is_true_trip():
             self.true_trip = self.message
         elif self.played < self.cycles:

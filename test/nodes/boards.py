@@ -2,9 +2,23 @@
 
 import csv
 import signal
+import subprocess
 from contextlib import contextmanager
 
+from hardware.simulated_faults import NO_EFFORT
 from processes import CVRL, started, wait_for
+
+
+def has_effort(row):
+    return abs(row['effort']) > NO_EFFORT
+
+
+def prove_watchdog(rig, port):
+    """What the owner of a CubeMars motor does once."""
+    out = port.with_name('checked.yaml')
+    out.unlink(missing_ok=True)
+    command = [*CVRL, 'check', '--rig', rig, '--port', port, '--out', out, '--no-by-hand', '--arm']
+    return subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode == 0
 
 
 class Board:
@@ -25,7 +39,7 @@ class Board:
 
     def seconds_until_off(self, watch=0.8):
         """On the board's own clock, which a busy computer does not stretch."""
-        return 0.005 * max((age for age, row in enumerate(self.wait_seconds(watch)) if row['effort']), default=0)
+        return 0.005 * max((age for age, row in enumerate(self.wait_seconds(watch)) if has_effort(row)), default=0)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from cvrl_ros.runs.options import RunOptions
 from cvrl_ros.runs.plan import plan_run
 from hardware.simulated_faults import OFF_SECONDS
 from namespaces import small_disk
-from nodes.boards import serving
+from nodes.boards import has_effort, prove_watchdog, serving
 from processes import CVRL, PATIENCE, started, wait_for
 from rig_builders import rig_file
 
@@ -35,12 +35,12 @@ _SIGNALS = {'killed': signal.SIGKILL, 'frozen': signal.SIGSTOP, 'interrupted': s
 _ATTEMPTS = 5
 
 
-def inject(kind, folder, seed):
+def inject(kind, folder, seed, drive='arduino'):
     """Returns the violations. Each call in one folder resumes the run that the last one broke."""
     for _ in range(_ATTEMPTS):
         with ExitStack() as stack:
             disk = stack.enter_context(small_disk(folder, 32)) if kind == ('disk', 'full') else folder
-            trial = _Trial(stack, folder, disk / 'run', random.Random(seed))
+            trial = _Trial(stack, folder, disk / 'run', random.Random(seed), drive)
             # On a busy computer the board can time out, and so end the run, before the fault has come.
             if trial.await_moment(kind[1]):
                 trial.strike(*kind)
@@ -49,9 +49,10 @@ def inject(kind, folder, seed):
 
 
 class _Trial:
-    def __init__(self, stack, folder, out, draw):
+    def __init__(self, stack, folder, out, draw, drive):
         self._out, self._draw, self._found = out, draw, []
-        rig, port = rig_file(folder, 'acrobot_bench', {'goal.max_steps': 3}), folder / 'port'
+        shipped = 'acrobot_bench' if drive == 'arduino' else f'acrobot_{drive}'
+        rig, port = rig_file(folder, shipped, {'goal.max_steps': 3}), folder / 'port'
         options = {'rig': str(rig), 'episodes': 10**6, 'port': str(port), 'out': str(out)}
         self._plan = plan_run(RunOptions(**options, learn=True))
         if not out.exists():
@@ -59,6 +60,8 @@ class _Trial:
                 first.save(first.learners())
         self._episodes = RunFolder(self._plan).played_episodes()
         self._board = stack.enter_context(serving(folder, rig))
+        if drive == 'cubemars' and not (folder / 'checked.yaml').exists():
+            prove_watchdog(rig, port)
         command = [*CVRL, 'run', '--learn', '--zero', '--arm', *(f'--{key}={text}' for key, text in options.items())]
         self.run = stack.enter_context(started(['env', f'TMPDIR={out.parent}', *command], folder / 'run.log'))
 
@@ -132,7 +135,7 @@ class _Trial:
             yield 'a half-written file outlasted the next start'
 
     def _driving(self):
-        return any(row['effort'] for row in self._board.rows()[-1:])
+        return any(has_effort(row) for row in self._board.rows()[-1:])
 
     def _while_running(self, condition):
         wait_for(lambda: self.run.process.poll() is not None or condition())

@@ -10,8 +10,7 @@ from cvrl_ros.rigs.schema import Rig
 
 
 def check_bridge(rig: Rig, units: BoardUnits) -> None:
-    assert rig.hardware
-    bridge = rig.hardware.motor.bridge
+    bridge = units.motor.bridge
     if bridge is Bridge.PWM_ON_ENABLE:
         raise BadInput(
             f'rig `{rig.name}`: hardware.motor.bridge: a bridge with PWM on its enable coasts between pulses, so no '

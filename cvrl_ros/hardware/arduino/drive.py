@@ -6,9 +6,9 @@ from dataclasses import replace
 from cvrl_ros.control.plant import Frame
 from cvrl_ros.hardware.arduino.bridges import check_bridge
 from cvrl_ros.hardware.arduino.link import BoardLink
-from cvrl_ros.hardware.arduino.protocol import FULL_DUTY
+from cvrl_ros.hardware.arduino.protocol import BAUD, FULL_DUTY, VERSION
 from cvrl_ros.hardware.arduino.units import BoardUnits
-from cvrl_ros.hardware.drive import Drive, Sample
+from cvrl_ros.hardware.drive import Drive, Sample, Scales
 from cvrl_ros.hardware.port import Clock, Line
 from cvrl_ros.rigs.schema import Rig
 
@@ -17,15 +17,18 @@ _IMPOSSIBLE_SPEED = 300.0
 
 
 class ArduinoDrive(Drive):
+    baud_rate = BAUD
+    protocol_version = VERSION
+    greeting = f'Found the board. It speaks protocol version {VERSION}.'
+
     def __init__(self, rig: Rig, line: Line, clock: Clock) -> None:
         from cvrl_ros.hardware.arduino.headroom import Headroom  # loads numba, which `check_rig` must not
 
-        assert rig.hardware
         self._units = units = BoardUnits(rig)
         self._driven = rig.driven_index
         self.frames_per_period = units.frames_per_period
-        self.resolutions = [abs(size) for size in units.count_sizes]
-        motor, settings = rig.hardware.motor, units.settings
+        self.resolutions = self.scales(rig).resolutions
+        motor, settings = units.motor, units.settings
         self.effort_per_duty = motor.sign * units.full_effort / ((1 - motor.dead_band) * FULL_DUTY)
         self.dead_effort = settings.dead_band * abs(self.effort_per_duty)
         self.drag = units.drag
@@ -42,6 +45,11 @@ class ArduinoDrive(Drive):
     @staticmethod
     def check_rig(rig: Rig) -> None:
         check_bridge(rig, BoardUnits(rig))
+
+    @staticmethod
+    def scales(rig: Rig) -> Scales:
+        units = BoardUnits(rig)
+        return Scales([abs(size) for size in units.count_sizes], units.full_effort, units.drag)
 
     @property
     def trouble(self) -> str:

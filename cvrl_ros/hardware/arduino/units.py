@@ -4,7 +4,7 @@ import math
 
 from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.arduino.protocol import BACK_EMF_BITS, FULL_DUTY, MAX_PERIOD_US, MIN_PERIOD_US, Settings
-from cvrl_ros.rigs.hardware import Bridge
+from cvrl_ros.rigs.hardware import Bridge, Motor
 from cvrl_ros.rigs.schema import Rig
 
 
@@ -17,7 +17,8 @@ class BoardUnits:
                 f'rig `{rig.name}`: hardware: is missing, and a port needs the motor that it describes. '
                 f'Copy that section from config/{rig.kind}_template.yaml.'
             )
-        self._motor = rig.hardware.motor
+        assert isinstance(rig.hardware.motor, Motor)
+        self.motor = rig.hardware.motor
         self.count_sizes = []
         """Each joint's signed motion for one count."""
         for name, joint in zip(rig.joint_names, rig.joint_list, strict=True):
@@ -30,7 +31,7 @@ class BoardUnits:
         if period_us < MIN_PERIOD_US:
             raise BadInput(f'rig `{rig.name}`: timing.encoder_rate: a board sends at most {1e6 / MIN_PERIOD_US:g} Hz')
 
-        motor, driven = self._motor, rig.joint_list[rig.driven_index]
+        motor, driven = self.motor, rig.joint_list[rig.driven_index]
         per_amp = motor.effort_per_amp(driven)
         if motor.supply_voltage and motor.resistance:
             self.full_effort = per_amp * motor.supply_voltage / motor.resistance
@@ -67,10 +68,10 @@ class BoardUnits:
 
     def effort(self, duty: int, speed: float) -> float:
         """What a State's duty gives, if the rig file is true. At 0 the motor coasts, if its bridge has an enable."""
-        if not duty and self._motor.bridge is not Bridge.NO_ENABLE:
+        if not duty and self.motor.bridge is not Bridge.NO_ENABLE:
             return 0.0
-        size = max(abs(duty) / FULL_DUTY - self._motor.dead_band, 0) / (1 - self._motor.dead_band)
-        return (math.copysign(size, self._motor.sign * duty) - self._back_emf * speed) * self.full_effort + 0.0
+        size = max(abs(duty) / FULL_DUTY - self.motor.dead_band, 0) / (1 - self.motor.dead_band)
+        return (math.copysign(size, self.motor.sign * duty) - self._back_emf * speed) * self.full_effort + 0.0
 
 
 def _whole(duty: float) -> int:

@@ -1,6 +1,7 @@
-"""The faults that the virtual board can play."""
+"""The faults that the virtual devices can play."""
 
 import math
+from collections.abc import Iterable
 from enum import StrEnum, auto
 
 from cvrl_ros.errors import BadInput
@@ -21,6 +22,39 @@ class Mishap(StrEnum):
     REVERSED_MOTOR = auto()
     WRONG_BAUD = auto()
     WRONG_VERSION = auto()
+    OVERHEAT = auto()
+    LOW_VOLTAGE = auto()
+    LOST_BUS = auto()
+    ABSENT_SERVO = auto()
+    DEFAULT_BOUNDS = auto()
+    HOLDING_TIMEOUT = auto()
+    NO_WATCHDOG = auto()
+    SLOW_WATCHDOG = auto()
+    REMEMBERED_COMMAND = auto()
+    OTHER_RANGES = auto()
+    OLD_FIRMWARE = auto()
+
+
+_OF_SERVOS = Mishap.OVERHEAT, Mishap.LOW_VOLTAGE, Mishap.LOST_BUS, Mishap.ABSENT_SERVO
+_OWN = {
+    'moteus': (*_OF_SERVOS, Mishap.DEFAULT_BOUNDS, Mishap.HOLDING_TIMEOUT),
+    'cubemars': (
+        *_OF_SERVOS,
+        Mishap.NO_WATCHDOG,
+        Mishap.SLOW_WATCHDOG,
+        Mishap.REMEMBERED_COMMAND,
+        Mishap.OTHER_RANGES,
+        Mishap.OLD_FIRMWARE,
+    ),
+}
+"""Every drive has the others."""
+
+
+def check_mishaps(mishaps: Iterable[Mishap], drive: str) -> None:
+    for mishap in mishaps:
+        owners = [name for name, own in _OWN.items() if mishap in own]
+        if owners and drive not in owners:
+            raise BadInput(f'fault: `{mishap}` is for {" and ".join(owners)}, and the drive of this rig is {drive}.')
 
 
 def parse_mishap(text: str) -> tuple[Mishap, float | None]:

@@ -17,8 +17,7 @@ class MotorDriver:
 
     def __init__(self, rig: Rig) -> None:
         units = BoardUnits(rig)
-        assert rig.hardware
-        motor = rig.hardware.motor
+        motor = units.motor
         self._full_effort = motor.sign * units.full_effort
         self._back_emf = units.drag / self._full_effort  # share of the supply for each unit of speed
         self._dead_band = motor.dead_band

@@ -19,7 +19,7 @@ from cvrl_ros.hardware.virtual.mishaps import Mishap
 from cvrl_ros.system.priority import Priority, real_time
 
 if TYPE_CHECKING:
-    from cvrl_ros.hardware.virtual.board import VirtualBoard
+    from cvrl_ros.hardware.virtual.device import VirtualDevice
 
 _LOG_EVERY_US = 5000
 _TIOCGEXCL = 0x80045440  # Linux has it, but the termios module does not.
@@ -39,7 +39,7 @@ def check_paths(link: Path, log: Path | None) -> None:
 
 
 def serve(
-    board: VirtualBoard,
+    board: VirtualDevice,
     joints: Sequence[str],
     link: Path,
     log: Path | None,
@@ -78,7 +78,7 @@ class _Port:
         self._terminal, self._poll, self._open = terminal, select.poll(), False
         self._poll.register(terminal, select.POLLIN)
 
-    def exchange(self, board: VirtualBoard) -> None:
+    def exchange(self, board: VirtualDevice) -> None:
         events = self._events()
         was_open, self._open = self._open, not events & select.POLLHUP
         if self._open and not was_open:

@@ -1,0 +1,1 @@
+"""Drives for servos on a CAN bus."""
