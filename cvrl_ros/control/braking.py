@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cvrl_ros.control.plant import Frame
+from cvrl_ros.control.swing_absorber import SwingAbsorber
 from cvrl_ros.control.swing_planner import SwingPlanner
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.cartpole import CartPoleRig
@@ -15,7 +16,7 @@ _SHARE_WITHIN_LAG = 0.5
 
 
 class SwingBrake:
-    """Damps the driven joint. That lets a lively rig tumble or end a turn off, so a planner leads until it is calm."""
+    """A planner leads while the rig could tumble or end a turn off. An absorber follows, and a damper does the rest."""
 
     def __init__(self, rig: AcrobotRig, frame_seconds: float) -> None:
         self._driven = rig.driven_index
@@ -24,10 +25,13 @@ class SwingBrake:
         rate = min(4 * math.pi / mechanics.swing_seconds, _SHARE_WITHIN_LAG / lag)
         self._gain = mechanics.lightest_inertias[self._driven] * rate
         self._planner = SwingPlanner(rig, frame_seconds, self._gain)
+        self._absorber = SwingAbsorber(rig, frame_seconds, lag)
 
     def effort(self, frame: Frame) -> float:
-        planned = self._planner.effort(frame)
-        return -self._gain * frame.velocities[self._driven] if planned is None else planned
+        effort = self._planner.effort(frame)
+        if effort is None:
+            effort = self._absorber.effort(frame)
+        return -self._gain * frame.velocities[self._driven] if effort is None else effort
 
 
 class CartBrake:
