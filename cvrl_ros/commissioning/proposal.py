@@ -15,6 +15,7 @@ TASKS = tuple(_RATING_SHARES)
 # Of the torque that holds the arm level. More only makes the motion violent.
 _USEFUL_SHARES = {'reach': {'elbow': 0.3, 'shoulder': 0.35}, 'hold': {'elbow': 0.8, 'shoulder': 0.8}}
 _USEFUL_SHARE_OF_LOWER_LINK = {'reach': 0.9, 'hold': 2.5}
+_FRICTION_MARGIN = 3.0
 _STALL_SHARE = 0.7  # The rest of a bridge's voltage is for the back-EMF.
 # Of the arm's length, best first. The first paper's goal is at a half.
 _HEIGHT_SHARES = {'reach': (0.5, 0.25), 'hold': (0.9,)}
@@ -81,7 +82,8 @@ def useful_effort(rig: AcrobotRig, task: str) -> float:
     effort = _USEFUL_SHARES[task][rig.driven_joint] * (upper + lower)
     if rig.driven_joint == 'elbow' and lower > 0:
         effort = min(effort, _USEFUL_SHARE_OF_LOWER_LINK[task] * lower)
-    return rounded_down(effort + sum(joint.coulomb_friction for joint in rig.joint_list))
+    effort += sum(joint.coulomb_friction for joint in rig.joint_list)
+    return rounded_down(max(effort, _FRICTION_MARGIN * rig.joint_list[rig.driven_index].coulomb_friction))
 
 
 def rounded_down(effort: float) -> float:
@@ -129,13 +131,19 @@ def for_task(rig: AcrobotRig, task: str, effort: float, height: float) -> Acrobo
     return _parsed(content, rig.name)
 
 
+def with_friction(rig: AcrobotRig, friction: float) -> AcrobotRig:
+    """On the driven joint."""
+    joint = rig.joint_list[rig.driven_index].model_copy(update={'coulomb_friction': float(f'{friction:.3g}')})
+    joints = rig.joints.model_copy(update={rig.driven_joint: joint})
+    return _with(rig.model_copy(update={'joints': joints}), rig.max_effort, rig.period)
+
+
 def _with(rig: AcrobotRig, effort: float, period: float) -> AcrobotRig:
     efforts = (-effort, 0.0, effort)
     driven = rig.model_copy(update={'efforts': efforts})
     frame = 1 / rig.timing.encoder_rate
-    step = min(_LONGEST_STEP, *driven.longest_steps(), *driven.half_radian_times())
-    if rig.timing.integration_step > _SAFE_STEP:  # A fit has chosen it, or the owner.
-        step = min(rig.timing.integration_step, *driven.half_radian_times())
+    chosen = rig.timing.integration_step if rig.timing.integration_step > _SAFE_STEP else _LONGEST_STEP
+    step = min(chosen, *driven.longest_steps(), *driven.half_radian_times())
     content = describe_rig(rig)
     content['efforts'] = efforts
     content['timing'] |= {'period': round(period, 9), 'integration_step': frame / math.ceil(frame / step - 1e-9)}

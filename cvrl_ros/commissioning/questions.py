@@ -14,6 +14,10 @@ _HARD_SHARE_OF_CABLE = 0.8
 _SOFT_SHARE_OF_HARD = 2 / 3
 _MOST_TURNS = 10.0
 _UNLIMITED = 'unlimited'
+_UNKNOWN = 'unknown'
+# In kg·m² at a rated 1 N·m. At one shear stress, torque goes with size to the power 3 and inertia to the 5 at most.
+_USUAL_ROTOR = 1.5e-4
+_ROTOR_POWER = 1.2
 _CURRENT_DRIVER = 'current'
 _LINKS = {'shoulder': 'upper link', 'elbow': 'lower link'}
 
@@ -59,7 +63,12 @@ def completed(given: dict[str, Any], ask: Ask) -> dict[str, Any]:
         _complete_encoder(_section(joint, 'encoder'), name, ask, has_counts=has_counts)
         _complete_position_limits(joint, name, ask)
     if hardware.get('drive', 'arduino') == 'arduino':
-        _complete_motor(_section(hardware, 'motor'), ask)
+        motor = _section(hardware, 'motor')
+        is_new = 'torque_constant' not in motor
+        _complete_motor(motor, ask)
+        driven = content['joints'].get(str(content.get('driven_joint', 'elbow')))
+        if is_new and driven and 'rotor_inertia' not in driven:
+            driven |= _rotor(motor, ask)
     return content
 
 
@@ -121,6 +130,14 @@ def _complete_position_limits(joint: dict[str, Any], name: str, ask: Ask) -> Non
         return
     hard['position'] = round(_HARD_SHARE_OF_CABLE * min(turns, _MOST_TURNS) * math.tau, 2)
     soft.setdefault('position', round(_SOFT_SHARE_OF_HARD * hard['position'], 2))
+
+
+def _rotor(motor: dict[str, Any], ask: Ask) -> dict[str, float]:
+    """Behind a gearbox it can outweigh a link. Cheap motors' data sheets leave it out, but it goes with the torque."""
+    answer = ask(Question('rotor_inertia', "The rotor's inertia, in g·cm²", 0.01, 1e5, (_UNKNOWN,), _UNKNOWN))
+    torque = _number(motor, 'torque_constant') * _number(motor, 'rated_current')
+    inertia = _USUAL_ROTOR * abs(torque) ** _ROTOR_POWER if answer == _UNKNOWN else answer * 1e-7
+    return {'rotor_inertia': float(f'{inertia:.3g}'), 'rotor_gear_ratio': _number(motor, 'gear_ratio')}
 
 
 def _complete_motor(motor: dict[str, Any], ask: Ask) -> None:

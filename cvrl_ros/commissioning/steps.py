@@ -145,14 +145,18 @@ class Setup:
         while True:
             self._journal.say(f'With up to {effort:g} N·m.')
             path = self._write('checked.yaml', proposal.for_shaking(rig, effort))
+            file = CheckedFile(path, Path(path))
             try:
-                motor = self._guide.check_motor(CheckedFile(path, Path(path)))
+                motor = self._guide.check_motor(file)
                 break
             except TooLittleTorque as failure:
                 if effort >= request.allowed_effort:
                     raise JobFailed(f'{failure} The rating allows no more than {effort:g} N·m.') from None
-            rig = self._read('checked.yaml')
+            assert isinstance(file.rig, AcrobotRig)
+            rig = file.rig
             effort = min(proposal.rounded_down(_STEP_GROWTH * effort), request.allowed_effort)
+        friction = max(motor['friction'], rig.joint_list[rig.driven_index].coulomb_friction)
+        self._write('checked.yaml', proposal.with_friction(self._read('checked.yaml'), friction))
         dead_band = '' if motor['dead_band'] is None else f' its dead band about {motor["dead_band"]:.0%},'
         text = f'Its sign is {motor["sign"]},{dead_band} and its dry friction about {motor["friction"]:.2g} N·m.'
         return text, motor
@@ -160,8 +164,7 @@ class Setup:
     def _excite(self) -> Outcome:
         request = self._request
         rig = self._read('checked.yaml')
-        friction = self._journal.step('motor').result['friction']
-        effort = proposal.rounded_down(min(request.effort_for(rig) + friction, request.allowed_effort))
+        effort = request.effort_for(rig)
         path = self._write('excite/rig.yaml', proposal.for_shaking(rig, effort))
         changes = (f'seconds={request.excite_seconds}',)
         options = RunOptions(rig=path, agent='excite', set=changes, port=request.port, out=self._path('excite'))

@@ -13,7 +13,7 @@ from cvrl_ros.control.motion_fit import Estimate, Fit, MotionFitter
 from cvrl_ros.control.motion_terms import MotionLog, Terms
 from cvrl_ros.control.plant import Frame, PlantFault
 from cvrl_ros.control.probe import SECONDS, Probe
-from cvrl_ros.control.suspects import Suspects
+from cvrl_ros.control.suspects import Sluggish, Suspects, SwingsWrongWay
 from cvrl_ros.rigs.schema import Rig
 
 
@@ -217,7 +217,7 @@ class MotionCheck:
             raise PlantFault(self._suspects.of_a_gain(-1.0))
         elif fit and self._drag and (drag := fit.estimate(drag=1 / self._drag)).high(_BACK_EMF_ERRORS) < _LEAST_DRAG:
             # Friction can only slow a joint. Making up for a back-EMF that is not there would feed the swing.
-            raise PlantFault(self._suspects.of_back_emf(max(drag.value, 0.0)))
+            raise Sluggish(self._suspects.of_back_emf(max(drag.value, 0.0)))
 
     def _is_sticky(self, probe: Probe) -> bool:
         written = self._rig.joint_list[self._driven].coulomb_friction / self._rig.max_effort
@@ -231,7 +231,7 @@ class MotionCheck:
             raise PlantFault(self._suspects.of_a_jolt())
         self._check_gain(gain if full.value > 0 else full, _AFTER_PROBE)
         if _outside(full, _AFTER_PROBE.gain, _AFTER_PROBE.errors):
-            raise PlantFault(self._suspects.of_the_largest_effort(full.value))
+            raise _fault_for(full.value)(self._suspects.of_the_largest_effort(full.value))
         # The back-EMF's share of the supply does not depend on the masses, so it shows smaller slips.
         least, most = (fit.estimate(drag=1, gain=-bound * self._drag) for bound in _BACK_EMF_BOUNDS)
         if self._drag and (least.high(_BACK_EMF_ERRORS) < 0 or most.low(_BACK_EMF_ERRORS) > 0):
@@ -241,7 +241,7 @@ class MotionCheck:
         expected = self._accelerations[self._driven] * probe.level * self._push_seconds**2 / 4
         least = expected * (_LEAST_STICKY_TRAVEL_SHARE if self._is_sticky(probe) else _LEAST_TRAVEL_SHARE)
         if self._highest[self._driven] - self._lowest[self._driven] < least - self._resolutions[self._driven] / 2:
-            raise PlantFault(self._suspects.of_a_standstill())
+            raise Sluggish(self._suspects.of_a_standstill())
 
     def _review_running(self, terms: Terms) -> None:
         if not terms.gross_effort.any():
@@ -260,11 +260,19 @@ class MotionCheck:
         for joint in range(len(self._resolutions)):
             following = None if joint == self._driven else self._fitter.following(terms, joint, tolerance.least_pull)
             if following and _outside(following, tolerance.following, tolerance.errors):
-                raise PlantFault(self._suspects.of_following(joint, following.value))
+                text = self._suspects.of_following(joint, following.value)
+                is_mirrored = following.value < 0 and not _outside(
+                    Estimate(-following.value, following.error), tolerance.following, tolerance.errors
+                )
+                raise SwingsWrongWay(text, joint) if is_mirrored else PlantFault(text)
 
     def _check_gain(self, gain: Estimate, tolerance: _Tolerance) -> None:
         if _outside(gain, tolerance.gain, tolerance.errors):
-            raise PlantFault(self._suspects.of_a_gain(gain.value))
+            raise _fault_for(gain.value)(self._suspects.of_a_gain(gain.value))
+
+
+def _fault_for(gain: float) -> type[PlantFault]:
+    return Sluggish if abs(gain) < 1 else PlantFault
 
 
 def _outside(estimate: Estimate, bounds: tuple[float, float], errors: float) -> bool:

@@ -1,5 +1,6 @@
 """What the motion check saw, in words, with the rig file's keys that could explain it."""
 
+from cvrl_ros.control.plant import PlantFault
 from cvrl_ros.rigs.hardware import Motor
 from cvrl_ros.rigs.joints import Cart
 from cvrl_ros.rigs.schema import Rig
@@ -10,6 +11,16 @@ _SERVO_SCALES = {
     'moteus': "each servo's own motor_position.rotor_to_output_ratio and calibration",
     'cubemars': 'each model and range in hardware.servos',
 }
+
+
+class Sluggish(PlantFault):
+    """The motor moved the rig too little. Friction, or a dead band that the file lacks, would also do that."""
+
+
+class SwingsWrongWay(PlantFault):
+    def __init__(self, text: str, joint: int) -> None:
+        super().__init__(text)
+        self.joint = joint
 
 
 class Suspects:

@@ -10,7 +10,7 @@ from typing import Any
 
 from cvrl_ros.control.loop import ControlLoop
 from cvrl_ros.control.plant import PlantFault, Refused
-from cvrl_ros.control.suspects import MISMATCH, Suspects
+from cvrl_ros.control.suspects import MISMATCH, Sluggish, SwingsWrongWay
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.hand_check import found_encoder
 from cvrl_ros.hardware.motor_finding import DEAD_BAND, PulseResponse, TooLittleTorque
@@ -26,7 +26,7 @@ from cvrl_ros.storage.yaml_text import parse_yaml
 
 _WATCH_SECONDS = 1.0
 _SHOW_SECONDS = 0.1
-_MOST_MENDS = 2
+_MOST_MENDS = 3
 _MOVES = {
     'shoulder': 'Turn the upper link a quarter turn anticlockwise, to level, keeping the elbow straight',
     'elbow': 'Hold the upper link hanging, and turn the lower one a quarter turn anticlockwise, to level',
@@ -86,25 +86,18 @@ class Guide:
         for mends in range(_MOST_MENDS + 1):
             pulses, fault = self._pulse(file.rig)
             response = PulseResponse(file.rig, pulses.frames, pulses.frame_seconds)
-            if mends == _MOST_MENDS:
-                break
-            if fault and not fault.startswith(MISMATCH):
-                break
-            mend = response.mend() if fault else response.nearer_dead_band()
+            mend = _mend(response, fault) if mends < _MOST_MENDS else {}
             doubts_the_hand = self._confirmed and any(key.startswith('joints.') for key in mend)
             if not mend or doubts_the_hand:
                 break
-            self._say(
-                f'The motor is off. The motion fits with {", ".join(f"{key} {new}" for key, new in mend.items())}.'
-            )
+            mended = ', '.join(f'{key} {new}' for key, new in mend.items())
+            self._say(f'The motor is off. The motion fits with {mended}.')
             file.assume(mend)
             # That settles the signs, but gives only a rough dead band.
             if signs := {key: new for key, new in mend.items() if key != DEAD_BAND}:
                 file.change(signs)
-        if fault == Suspects(file.rig).of_a_standstill():
-            raise TooLittleTorque(f'{fault}.')
         if fault:
-            raise JobFailed(f'{fault}.')
+            raise (TooLittleTorque if isinstance(fault, Sluggish) else JobFailed)(f'{fault}.')
         finding = response.trusted_finding()
         assert file.rig.hardware
         motor = file.rig.hardware.motor
@@ -118,7 +111,7 @@ class Guide:
             'largest_effort': max(abs(frame.effort) for frame in pulses.frames),
         }
 
-    def _pulse(self, rig: Rig) -> tuple[MotorPulses, str]:
+    def _pulse(self, rig: Rig) -> tuple[MotorPulses, PlantFault | None]:
         """With the fault that has ended them, or nothing."""
         with self._station.opened(rig, zero=True) as (loop, plant):
             pulses = MotorPulses(loop, plant, partial(self._station.check_stop, plant))
@@ -129,8 +122,8 @@ class Guide:
             except Refused as refusal:
                 raise JobFailed(f'cannot arm: {refusal}.') from None
             except PlantFault as fault:
-                return pulses, str(fault)
-        return pulses, ''
+                return pulses, fault
+        return pulses, None
 
     def check_encoders(self, file: CheckedFile) -> dict[str, Any]:
         with self._station.opened(file.rig, zero=False) as (loop, plant):
@@ -177,3 +170,19 @@ class Guide:
                 print(line, end='\n' if finished else '\r', file=sys.stderr, flush=True)
             if finished:
                 return loop.frame.positions
+
+
+def _mend(response: PulseResponse, fault: PlantFault | None) -> dict[str, Any]:
+    """By key, what to try the motor again with."""
+    if fault is None:
+        try:
+            response.trusted_finding()
+        except TooLittleTorque:
+            return response.nearer_dead_band() or response.wider_dead_band()
+        except JobFailed:
+            pass
+        return response.nearer_dead_band()
+    if not str(fault).startswith(MISMATCH):
+        return {}
+    mend = response.mend(fault.joint if isinstance(fault, SwingsWrongWay) else None)
+    return response.wider_dead_band() | mend if isinstance(fault, Sluggish | SwingsWrongWay) else mend

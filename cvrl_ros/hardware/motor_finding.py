@@ -5,6 +5,7 @@ Motion shows only ratios, so the file's masses are taken as true.
 
 import math
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ _LEAST_DEAD = 0.04  # of the largest effort
 _MOST_DEAD_ERROR = 0.05  # likewise
 _FAR_DEAD = 0.15  # likewise
 _NEARER_SHARE = 0.8  # Such a measurement tends to be too high.
+_DEAD_SHARE_OF_BREAKAWAY = 0.55
 _MOST_DEAD_BAND = 0.5
 # The torque constant and the supply, honestly measured, give 0.76 to 1.26.
 _BACK_EMFS = 0.7, 1.4
@@ -106,7 +108,8 @@ class PulseResponse:
                 f'{"; and at hardware.motor.mode and bridge" if self._motor.has_dead_band else ""}.'
             )
         if not _SCALES[0] < finding.torque_scale.value < _SCALES[1]:
-            raise JobFailed(f'{suspects.of_a_gain(finding.torque_scale.value)}.')
+            failure = TooLittleTorque if finding.torque_scale.value < 1 else JobFailed
+            raise failure(f'{suspects.of_a_gain(finding.torque_scale.value)}.')
         least, most = (bound * self._drag for bound in _BACK_EMFS)
         # Where it is small, it cannot be told from viscous friction.
         matters = self._drag * max(abs(frame.velocities[self._driven]) for frame in self._frames) > self._rig.max_effort
@@ -114,13 +117,18 @@ class PulseResponse:
             raise JobFailed(f'{suspects.of_back_emf(finding.back_emf.value / self._drag)}.')
         return finding
 
-    def mend(self) -> dict[str, Any]:
-        """After a trip: the signs and dead band with which the file would fit, by key. Nothing, if none would."""
+    def mend(self, mirrored_joint: int | None = None) -> dict[str, Any]:
+        """After a trip: the signs and dead band with which the file would fit, by key. Nothing, if none would.
+
+        `mirrored_joint` is one that the probe saw swing the wrong way. It can tell from less motion.
+        """
         followings = self._followings()
         least, most = _FOLLOWINGS
         if not all(least - each.error < abs(each.value) < most + each.error for each in followings):
             return {}
         signs = [-1 if following.high(_ERRORS) < 0 else 1 for following in followings]
+        if mirrored_joint is not None:
+            signs[mirrored_joint] = -1
         finding = self._finding(signs)
         scale = finding.torque_scale if finding else Estimate(0.0, math.inf)
         size = Estimate(abs(scale.value), scale.error)
@@ -161,6 +169,17 @@ class PulseResponse:
         if not self._motor.has_dead_band or lacking * self._full_gross < _FAR_DEAD * self._rig.max_effort:
             return {}
         return {DEAD_BAND: round(self._motor.dead_band + _NEARER_SHARE * lacking, 4)}
+
+    def wider_dead_band(self) -> dict[str, float]:
+        """By key, one to try if the rig was sluggish: a part of the duty that first moved it. The rest is friction."""
+        start = self._frames[0].positions[self._driven]
+        idle = takewhile(lambda frame: abs(frame.positions[self._driven] - start) < 2 * self._resolution, self._frames)
+        duties = [abs(frame.gross_effort) / self._full_gross for frame in idle]
+        if len(duties) == len(self._frames):  # It may as well be jammed, or have no power.
+            return {}
+        band = round(min(_DEAD_SHARE_OF_BREAKAWAY * max(duties), _MOST_DEAD_BAND), 4)
+        lacking = (band - self._motor.dead_band) * self._full_gross
+        return {DEAD_BAND: band} if lacking > _FAR_DEAD * self._rig.max_effort else {}
 
     def _followings(self) -> list[Estimate]:
         """How far each joint moves with the driven one, as a share of what it should. 1 where nothing shows."""

@@ -45,8 +45,10 @@ class HiddenRig:
         rated = weights['shoulder'] * draws.uniform(0.2, 0.8)
         motor = _motor(rated, bool(seed % 2), draws, answers)
         gear = motor['gear_ratio']
-        # As from a 12 V toy motor to a large outrunner.
-        joints[driven] |= {'rotor_inertia': 1e-6 * (rated / gear / 0.0125) ** 1.2, 'rotor_gear_ratio': gear}
+        # A small 12 V motor has about 10 g·cm². Makes differ by a factor of two either way, and no owner knows.
+        rotor = 1e-6 * (rated / gear / 0.0125) ** 1.2 * 2 ** random.Random(f'rotor {seed}').uniform(-1, 1)
+        joints[driven] |= {'rotor_inertia': rotor, 'rotor_gear_ratio': gear}
+        answers['rotor_inertia'] = 'unknown'
         if seed % 2:
             joints[driven]['coulomb_friction'] += rated * draws.uniform(0.05, 0.15)
             joints[driven]['viscous_friction'] += rated * draws.uniform(0.002, 0.01)
