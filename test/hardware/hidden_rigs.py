@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import deque
 from dataclasses import dataclass
 
 from cvrl_ros.commissioning.journal import Journal
@@ -122,13 +123,19 @@ def _motor(rated_torque, is_cheap, draws, answers):
 class WatchedBoard(VirtualBoard):
     """`most` is the largest effort of the file that the driver has now."""
 
-    most = math.inf
-    largest_share = 0.0
+    def __init__(self, truth, *arguments, **options):
+        super().__init__(truth, *arguments, **options)
+        self.truth = truth
+        self.most = math.inf
+        self.largest_share = 0.0
+        self.poses = deque(maxlen=30_000)
+        """The time and the true angles, for the last minute."""
 
     def step(self, received):
         sent = super().step(received)
         if self.enabled:
             self.largest_share = max(self.largest_share, abs(self.effort) / self.most)
+            self.poses.append((self.time_us * 1e-6, *self.rig.positions.tolist()))
         return sent
 
 
