@@ -23,8 +23,11 @@ _USABLE_SHARE_OF_LIMIT = 0.85
 _SWING_A_PERIOD = 0.5  # in radians of the slow swing's phase
 _LEAST_REACH_SECONDS = 10.0
 _MOST_REACH_SECONDS = 30.0
+# A swing-up can bear more than a fit's doubt, and that margin covers what no model has, such as backlash.
+_REACH_VARIATION = {'dynamics': 0.05, 'friction': 0.4, 'zero_error': 0.04, 'start': 0.04, 'effort_noise': 0.05}
 _HOLD_SECONDS = 10.0
 _SOFT_SPEED_SHARE = 0.6
+_FALLS = 2.5
 _TOP_SPEED = 60.0
 _MOST_EDGES_A_SECOND = 30_000  # that our firmware counts
 _LONGEST_STEP = 0.002
@@ -42,17 +45,18 @@ def measured_rig(content: dict[str, Any], source: str) -> AcrobotRig:
     for index, (name, joint) in enumerate(zip(rig.joint_names, rig.joint_list, strict=True)):
         limits = described['joints'][name]
         if joint.hard_limit.speed is None:
-            soft = joint.soft_limit.speed or _SOFT_SPEED_SHARE * _whipping_speed(rig, index)
+            soft = joint.soft_limit.speed or _SOFT_SPEED_SHARE * _top_speed(rig, index)
             limits['soft_limit']['speed'] = round(soft, 1)
             limits['hard_limit']['speed'] = round(soft / _SOFT_SPEED_SHARE, 1)
     return _parsed(described, source)
 
 
-def _whipping_speed(rig: AcrobotRig, index: int) -> float:
-    """That a joint can get from the energy of the upright arm."""
+def _top_speed(rig: AcrobotRig, index: int) -> float:
+    """What the upright arm's energy can give a joint as it whips round, and well above that of a plain fall."""
     assert rig.hardware
     mechanics = rig.mechanics
-    speed = min(math.sqrt(4 * sum(mechanics.weights) / mechanics.lightest_inertias[index]), _TOP_SPEED)
+    whipping = math.sqrt(4 * sum(mechanics.weights) / mechanics.lightest_inertias[index])
+    speed = min(max(whipping, _FALLS * 2 * swing_rate(rig)), _TOP_SPEED)
     resolution = rig.joint_list[index].resolution
     return min(speed, _MOST_EDGES_A_SECOND * resolution) if resolution and rig.hardware.drive == 'arduino' else speed
 
@@ -126,6 +130,7 @@ def for_task(rig: AcrobotRig, task: str, effort: float, height: float) -> Acrobo
     rig = _parsed(content, rig.name)
     seconds = _HOLD_SECONDS
     if task == 'reach':
+        content['variation'] |= {key: max(content['variation'][key], least) for key, least in _REACH_VARIATION.items()}
         seconds = min(max(4 * swing_up_steps(rig) * rig.period, _LEAST_REACH_SECONDS), _MOST_REACH_SECONDS)
     content['goal']['max_steps'] = round(seconds / rig.period)
     return _parsed(content, rig.name)

@@ -40,13 +40,13 @@ class BrakingWatch:
 
     def restart(self) -> None:
         self._states.clear()
-        self._frames = 0
+        self.frames = 0
         self._working_frames = 0
         self._unwinding_frames = 0
 
     def watch(self, frame: Frame, *, unwinding: bool) -> None:
         """Call on each frame of braking. Unwinding a cable may have to add energy, and has only a time-out."""
-        self._frames += 1
+        self.frames += 1
         self._working_frames += abs(frame.effort) > self._idle_effort
         if unwinding:
             self._unwinding_frames += 1
@@ -54,7 +54,7 @@ class BrakingWatch:
         else:
             self._states.append([*frame.positions, *frame.velocities, frame.effort])
         if (
-            self._frames * self._frame_seconds > _MOST_SECONDS
+            self.frames * self._frame_seconds > _MOST_SECONDS
             or self._working_frames * self._frame_seconds > self._most_working_seconds
             or self._unwinding_frames * self._frame_seconds > _MOST_UNWINDING_SECONDS
         ):

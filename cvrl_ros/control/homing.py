@@ -1,6 +1,7 @@
 """How a real rig gets from the end of one episode to the start of the next."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -15,6 +16,7 @@ from cvrl_ros.rigs.schema import Rig
 HANGING_WITHIN = 0.5
 """Friction holds a link a few degrees off vertical, and may have done so the other way when it was zeroed."""
 _REST_BAND = 0.02
+_PROGRESS_SECONDS = 2.0
 _HOLD_SECONDS = 0.5
 _STOPPED_SPEED = 0.02
 _STOPPED_SECONDS = 0.1
@@ -34,6 +36,8 @@ class Homing:
         self._braking_watch = watch
         self.at_start = False
         self.stopped = False
+        self.progress = ''
+        """A line for the operator, if the latest frame of braking has one."""
 
     def watch(self, frame: Frame) -> None:
         """Call on every frame, to keep `at_start` and `stopped` true to the rig."""
@@ -78,12 +82,26 @@ class AcrobotHoming(Homing):
         free = [joint.soft_limit.position is None for joint in rig.joint_list]
         super().__init__(SwingBrake(rig, frame_seconds), free, watch)
         self._stillness = Stillness([max(_REST_BAND, 4.5 * size) for size in count_sizes], swing / 2)
+        self._frame_seconds = frame_seconds
+        self._progress_frames = round(_PROGRESS_SECONDS / frame_seconds)
+        self._recent = deque[list[float]](maxlen=max(1, self._progress_frames // 2))
 
     def watch(self, frame: Frame) -> None:
         positions = self._net_positions(frame)
         self._stillness.update(frame.time_ns, positions)
         self.at_start = self._stillness.still and max(map(abs, positions)) < HANGING_WITHIN
         super().watch(frame)
+
+    def brake(self, frame: Frame) -> float:
+        effort = super().brake(frame)
+        self._recent.append(frame.positions)
+        self.progress = '' if self._braking_watch.frames % self._progress_frames else self._progress_text(frame)
+        return effort
+
+    def _progress_text(self, frame: Frame) -> str:
+        swing = max(max(angles) - min(angles) for angles in zip(*self._recent, strict=True)) / 2
+        news = 'unwinding the cables' if self._is_wound(frame) else f'the links swing by {math.degrees(swing):.0f}°'
+        return f'Coming down for {self._braking_watch.frames * self._frame_seconds:.0f} s: {news}.'
 
     def _is_wound(self, frame: Frame) -> bool:
         return max(map(abs, self._net_positions(frame))) > math.pi - HANGING_WITHIN

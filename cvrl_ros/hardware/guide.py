@@ -175,6 +175,8 @@ class Guide:
 def _mend(response: PulseResponse, fault: PlantFault | None) -> dict[str, Any]:
     """By key, what to try the motor again with."""
     if fault is None:
+        if response.has_mirrored_joint:
+            return response.mend()
         try:
             response.trusted_finding()
         except TooLittleTorque:

@@ -43,6 +43,9 @@ _MOST_DEAD_BAND = 0.5
 # The torque constant and the supply, honestly measured, give 0.76 to 1.26.
 _BACK_EMFS = 0.7, 1.4
 _ERRORS = 2.0
+_RECOIL_FRAMES = 5
+_FEWEST_RECOILS = 60
+_CLEAR_CORRELATION = 0.4
 DEAD_BAND = 'hardware.motor.dead_band'
 
 
@@ -133,7 +136,8 @@ class PulseResponse:
         scale = finding.torque_scale if finding else Estimate(0.0, math.inf)
         size = Estimate(abs(scale.value), scale.error)
         # A reversed encoder misleads the probe, whose pushes may then be too alike to show the scale.
-        if size.low(1) > _SCALES[1] or (size.high(_ERRORS) < _SCALES[0] and min(signs) > 0):
+        is_guess = mirrored_joint is not None and bool(finding and finding.unexplained > _MOST_UNEXPLAINED)
+        if (size.low(1) > _SCALES[1] and not is_guess) or (size.high(_ERRORS) < _SCALES[0] and min(signs) > 0):
             return {}
         motor_sign = self._motor_sign(finding)
         # A mirror image moves alike, so of the two, take the one with fewer changes.
@@ -189,7 +193,21 @@ class PulseResponse:
             self._fitter.following(terms, joint, least_pull=0.0) if terms and joint != self._driven else None
             for joint in joints
         )
-        return [following or Estimate(1.0, 0.0) for following in found]
+        return [following or Estimate(self._recoil_sign(joint), 0.0) for joint, following in enumerate(found)]
+
+    def _recoil_sign(self, joint: int) -> float:
+        """For a joint that sticks too often to be fitted: −1 if the driven joint's jerks clearly kick it wrongly."""
+        positions = np.array([frame.positions for frame in self._frames])[::_RECOIL_FRAMES, [joint, self._driven]]
+        if joint == self._driven or len(positions) < _FEWEST_RECOILS:
+            return 1.0
+        recoils, jerks = np.diff(positions, 2, axis=0).T
+        coupling = self._mechanics.mass_matrix(self._mechanics.rest_pose)[joint, self._driven]
+        agreement = -np.sign(coupling) * recoils @ jerks
+        return -1.0 if agreement < -_CLEAR_CORRELATION * np.linalg.norm(recoils) * np.linalg.norm(jerks) else 1.0
+
+    @property
+    def has_mirrored_joint(self) -> bool:
+        return any(following.high(_ERRORS) < 0 for following in self._followings())
 
     def _finding(self, signs: list[int]) -> MotorFinding | None:
         """A duty inside the dead band acts like one at its edge. That is not linear, so the fit is repeated."""

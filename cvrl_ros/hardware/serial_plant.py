@@ -189,7 +189,12 @@ class SerialPlant(Plant):
 
     def brake(self, frame: Frame) -> float:
         if self.motion.passed:
-            return self.homing.brake(frame) if self._powered else 0.0
+            if not self._powered:
+                return 0.0
+            effort = self.homing.brake(frame)
+            if self.homing.progress:
+                self.tell(self.homing.progress)
+            return effort
         if not self.motion.probing and self._stillness.still and not self._raised_joint():
             self.release()
             if self.drive.watchdog_proven:
