@@ -17,14 +17,17 @@ _DAMPING_RATIO = 0.3
 _MOST_STROKE_RATIO = 8.0  # of the driven joint's stroke to the swing
 _WIDEST_STROKE = 0.9
 _STROKE_SHARE_OF_LIMIT = 0.4
-_OBSERVER_RATE = 2.0  # in units of the swing's rate, like the next
+_OBSERVER_RATE = 1.4  # in units of the swing's rate, like the next
 _MOST_SERVO_RATE = 3.0
 _SERVO_SHARE_WITHIN_LAG = 0.45
 _STIFFNESS = 0.6
 _FRICTION_LEARNING_RATE = 3.0  # in 1/s
+_SERVO_EFFORT_SHARE = 0.7
 _MOST_FRICTION_SHARE = 0.6
 _CALM_SWING = 0.006
 _RESUMING_FACTOR = 2.0
+_FRICTION_SWING = 4.0  # Each period, friction takes this many times the angle that it can hold.
+_LARGE_HOLDING = 0.015
 _LEAST_PROGRESS = 0.9  # The swing must fall to this share within each of its periods.
 _MOST_FAILURES = 2
 _GAP_FRAMES = 5
@@ -55,17 +58,20 @@ class SwingAbsorber:
         self._stiffness = _STIFFNESS * inertia * servo_rate**2
         joint = rig.joint_list[driven]
         self._widest = min(_WIDEST_STROKE, _STROKE_SHARE_OF_LIMIT * (joint.soft_limit.position or math.inf))
+        self._spare_effort = _SERVO_EFFORT_SHARE * rig.max_effort
         self._most_friction = _MOST_FRICTION_SHARE * rig.max_effort
         self._friction = min(joint.coulomb_friction, self._most_friction)
         holding = rig.joint_list[passive].coulomb_friction / (abs(stiffnesses[passive][passive]) + 1e-9)
-        self._calm = max(_CALM_SWING, 1.5 * rig.joint_list[passive].resolution, holding)
+        # Where the bearing's friction is large, it ends the swing as soon, and with the links hanging straighter.
+        left_to_friction = _FRICTION_SWING * holding if holding > _LARGE_HOLDING else 0.0
+        self._calm = max(_CALM_SWING, 1.5 * rig.joint_list[passive].resolution, left_to_friction)
         self._frame_seconds = frame_seconds
         self._lead = cmath.exp(1j * self._rate * (lag - frame_seconds))
         self._period_frames = round(math.tau / self._rate / frame_seconds)
         self._time_ns: int | None = None
 
     def effort(self, frame: Frame) -> float | None:
-        """Call on each frame. None while there is no swing to speak of, or if absorbing it has done no good."""
+        """Call on each frame. None while there is no swing to speak of, or the motor is too weak, or it has done no good."""
         angles = [math.remainder(angle, math.tau) for angle in frame.positions]
         stroke = angles[self._driven]
         swing = angles[self._passive] + self._ratio * stroke
@@ -74,9 +80,12 @@ class SwingAbsorber:
         self._time_ns = frame.time_ns
         self._observe(swing, stroke)
         phasor = complex(self._swing - self._centre, -self._speed / self._rate)
-        if not (self._usable and self._should_work(abs(phasor))):
+        # The torque for the swing's own pull and that for the stroke are a quarter of a period apart.
+        spare = math.sqrt(max(self._spare_effort**2 - abs(self._pull * phasor) ** 2, 0.0))
+        widest = min(self._widest, spare / (abs(self._stroke_torque) + 1e-9))
+        if not (self._usable and widest and self._should_work(abs(phasor))):
             return None
-        return self._servo(phasor, stroke, frame.velocities[self._driven])
+        return self._servo(phasor, widest, stroke, frame.velocities[self._driven])
 
     def _start(self, swing: float, speed: float) -> None:
         self._swing = swing
@@ -118,10 +127,10 @@ class SwingAbsorber:
         self._working_frames += 1
         return True
 
-    def _servo(self, phasor: complex, stroke: float, stroke_speed: float) -> float:
+    def _servo(self, phasor: complex, widest: float, stroke: float, stroke_speed: float) -> float:
         """A phasor's real part is an angle. It turns at the swing's rate, so times i·rate it is a speed."""
         wanted = -1j * self._stroke_ratio * phasor
-        wanted *= min(1.0, self._widest / abs(wanted))
+        wanted *= min(1.0, widest / abs(wanted))
         error = wanted.real - stroke
         speed_error = (1j * self._rate * wanted).real - stroke_speed
         direction = math.copysign(1, (1j * wanted * self._lead).real)

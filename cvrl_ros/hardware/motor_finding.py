@@ -176,6 +176,8 @@ class PulseResponse:
 
     def wider_dead_band(self) -> dict[str, float]:
         """By key, one to try if the rig was sluggish: a part of the duty that first moved it. The rest is friction."""
+        if not self._motor.has_dead_band:
+            return {}
         start = self._frames[0].positions[self._driven]
         idle = takewhile(lambda frame: abs(frame.positions[self._driven] - start) < 2 * self._resolution, self._frames)
         duties = [abs(frame.gross_effort) / self._full_gross for frame in idle]
