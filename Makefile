@@ -25,7 +25,7 @@ PYTEST := $(WITH_PACKAGE) $(BIN)/python -P -m pytest
 UNTIMED := $(addprefix test/,agents analysis cli control controllers/test_own_agents.py \
   envs/test_gymnasium.py envs/test_vector.py experiments graph/test_launch_planning.py graph/test_node_start.py \
   graph/test_rviz_view.py hardware identification install nodes/test_priority.py nodes/test_replay_commands.py \
-  released reports rigs)
+  released reports rigs view/test_sources.py)
 
 .PHONY: demo venv build test lint test-untimed bench
 

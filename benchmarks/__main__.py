@@ -10,6 +10,7 @@ NAMES = (
     'startup',
     'lockstep',
     'realtime',
+    'view',
     'sweeps',
     'dqn_updates',
     'dqn_race',

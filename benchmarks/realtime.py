@@ -51,7 +51,7 @@ def _stalls(core: int, seconds: float) -> list[tuple[float, float]]:
     return stalls
 
 
-class _Monitor:
+class Monitor:
     """Times are DDS's own: from the plant's publishing an observation to a subscriber's receiving its command."""
 
     def __init__(self, session: Any) -> None:
@@ -100,11 +100,15 @@ class _Monitor:
         if time.monotonic() < deadline or not started:
             raise SystemExit('the run ended early or never started')
 
+    def latencies(self) -> list[float]:
+        """In milliseconds."""
+        return [(self.commanded[stamp] - self.observed[stamp]) / 1e6 for stamp in self.commanded.keys() & self.observed]
+
     def report(self, period: float, stalls: list[tuple[float, float]]) -> str:
         long = [when for when, late in stalls if late > period / 2]
         explained = sum(any(0 < miss - when < 1.1 + period for when in long) for miss in self.misses)
         answered = self.commanded.keys() & self.observed.keys()
-        latencies = [(self.commanded[stamp] - self.observed[stamp]) / 1e6 for stamp in answered]
+        latencies = self.latencies()
         median, high, worst = np.percentile(latencies, [50, 99, 100])
         sent = np.diff([when for stamp, when in sorted(self.observed.items()) if stamp >= min(answered)]) / 1e9
         return (
@@ -143,7 +147,7 @@ def _measure(rig: str, plant: str, agent: list[str], seconds: float) -> str:
             options += ['--port', folder / 'port', '--zero', '--arm']
         else:
             options += ['--realtime']
-        monitor = _Monitor(stack.enter_context(open_session('_realtime_monitor')))
+        monitor = Monitor(stack.enter_context(open_session('_realtime_monitor')))
         stack.callback(monitor.node.destroy_node)
         cores = os.sched_getaffinity(0)
         witnesses = stack.enter_context(ProcessPoolExecutor(len(cores), get_context('spawn')))

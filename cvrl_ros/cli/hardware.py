@@ -52,7 +52,7 @@ def board(
         virtual = device_for(loaded)(loaded, mishaps, seed, roughness=Roughness.draw(seed) if rough else None)
         serve(
             virtual,
-            loaded.joint_names,
+            loaded,
             link.expanduser(),
             log and log.expanduser(),
             lambda: print(f'A virtual {loaded.name} is at {link}. Ctrl-C ends it.', file=sys.stderr),

@@ -9,6 +9,7 @@ from cvrl_ros.cli.output import Json, show, warn
 from cvrl_ros.cli.run_options import taking
 from cvrl_ros.runs.option_help import BRIDGE_OPTIONS, OPTION_HELP, OPTIONS, TRAINING_OPTIONS
 from cvrl_ros.system.interruption import INTERRUPTED_STATUS
+from cvrl_ros.view.starting import viewing
 
 app = typer.Typer()
 
@@ -33,11 +34,12 @@ def _run_graph(given: dict[str, Any], as_json: bool) -> None:
     from cvrl_ros.graph.supervisor import supervise
 
     options = _checked(given)
-    _show_run(supervise(options), options, as_json)
+    with viewing(options.view):
+        _show_run(supervise(options), options, as_json)
 
 
 @app.command()
-@taking(*TRAINING_OPTIONS, 'min_success')
+@taking(*TRAINING_OPTIONS, 'min_success', 'view')
 def train(
     seeds: Annotated[int, Option(help='Train this many seeds, counting up from --seed.')] = 1,
     as_json: Json = False,
@@ -55,8 +57,9 @@ def train(
     from cvrl_ros.experiments import training
     from cvrl_ros.simulation.numba_start import start_numba
 
-    start_numba('the agent and the simulator')
-    _show_run(training.train(planned), options, as_json)
+    with viewing(options.view):
+        start_numba('the agent and the simulator')
+        _show_run(training.train(planned), options, as_json)
 
 
 @app.command()
@@ -67,7 +70,7 @@ def run(as_json: Json = False, **given: Any) -> None:
 
 
 @app.command()
-@taking('zero', 'arm', 'out', 'seed', 'namespace', *BRIDGE_OPTIONS)
+@taking('zero', 'arm', 'out', 'seed', 'namespace', 'view', *BRIDGE_OPTIONS)
 def excite(
     rig: Annotated[str, Option(help='The template: its limits and largest effort count, and its physics need not.')],
     port: Annotated[str | None, Option(help=f'{OPTION_HELP["port"]} Left out, the simulator is excited.')] = None,

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import typer
 
-from cvrl_ros.cli import bags, evaluation, hardware, identification, learning, setup, stopping, studies
+from cvrl_ros.cli import bags, evaluation, hardware, identification, learning, setup, stopping, studies, view
 from cvrl_ros.errors import BadInput, CvrlError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (setup, learning, stopping, evaluation, studies, hardware, identification, bags):
+for group in (setup, learning, view, stopping, evaluation, studies, hardware, identification, bags):
     app.add_typer(group.app)
 
 

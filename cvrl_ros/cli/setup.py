@@ -3,6 +3,7 @@
 import math
 import os
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,8 @@ from cvrl_ros.cli.output import Json, show
 from cvrl_ros.errors import BadInput
 from cvrl_ros.runs.option_help import OPTION_HELP
 from cvrl_ros.system.interruption import INTERRUPTED_STATUS, Interruption
+from cvrl_ros.system.telemetry import TelemetryWriter
+from cvrl_ros.view.starting import viewing
 
 app = typer.Typer()
 
@@ -27,6 +30,7 @@ def setup(
     max_effort: Annotated[float | None, Option(help="In N·m, if the rig bears less than the motor's rating.")] = None,
     attempts: Annotated[int, Option(min=1, max=100, help='How many must succeed in a row on the rig.')] = 3,
     seconds: Annotated[float, Option(min=5, max=50, help='How long to shake the rig.')] = 25,
+    view: Annotated[bool, Option('--view', help=OPTION_HELP['view'])] = False,
     as_json: Json = False,
 ) -> None:
     """Take a wired Acrobot or Pendubot to a policy that has been tried on it."""
@@ -37,8 +41,10 @@ def setup(
 
     require_port(port)
     folder = out.expanduser()
-    with opened_folder(folder):
+    with opened_folder(folder), ExitStack() as watched:
         request = read_request(folder, rig, task, port, arm, attempts, seconds, max_effort or math.inf)
+        watched.enter_context(viewing(view))
+        job = watched.enter_context(TelemetryWriter('job'))
         from cvrl_ros.commissioning.journal import Journal
         from cvrl_ros.commissioning.steps import Setup
         from cvrl_ros.hardware.guide import enter_pressed
@@ -48,7 +54,7 @@ def setup(
         from cvrl_ros.system.stop_switch import stopped_since_start
 
         start_numba("the driver's brake, the agent and the simulator")
-        journal = Journal(folder)
+        journal = Journal(folder, lambda line: job.tell(step=f'Setup, step {line}'))
         with Interruption() as interruption:
             station = Station(
                 lambda each: SerialPlant(each, port, tell=journal.say),
@@ -58,9 +64,9 @@ def setup(
             )
             operator = enter_pressed if request.was_asked and os.isatty(0) else None
             summary = Setup(request, station, journal, operator).run()
-    show(summary, _text(summary, port), as_json)
-    if summary['state'] == 'stopped':
-        raise typer.Exit(INTERRUPTED_STATUS)
+        show(summary, _text(summary, port), as_json)
+        if summary['state'] == 'stopped':
+            raise typer.Exit(INTERRUPTED_STATUS)
 
 
 def _text(summary: dict[str, Any], port: str) -> str:

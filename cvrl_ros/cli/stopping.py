@@ -9,19 +9,9 @@ from cvrl_ros.bags.options import printable
 from cvrl_ros.cli.output import Json, show
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.system.stop_switch import Holder, Outcome, press_switches
+from cvrl_ros.system.stop_words import EMERGENCY_ADVICE, NOTHING_TO_STOP, describe_stop
 
 app = typer.Typer()
-
-_NOTHING = 'None of your programs drives a rig here. A `cvrl run` or launch that is still starting will not arm.'
-_MOTOR_TEXTS = {
-    Outcome.CONFIRMED: 'The motor is off until it is armed again.',
-    Outcome.TIMED_OUT: 'Its program is busy or frozen, so the watchdog has cut the motor. It will not start by itself.',
-    Outcome.UNCONFIRMED: 'THE MOTOR MAY STILL BE ON.',
-}
-_BRIDGE_TEXTS = {
-    Outcome.CONFIRMED: 'Zero effort has been sent, and no other will be until it is armed again.',
-    Outcome.UNCONFIRMED: 'Its bridge is frozen or was killed, so THE LAST EFFORT MAY STILL BE ON.',
-}
 
 
 @app.command()
@@ -46,7 +36,7 @@ def stop(
         return holder not in done and (bool(holder.port) or not namespace or is_there(holder))
 
     outcomes = done | press_switches(is_wanted)
-    lines = [printable(_describe(holder, outcome)) for holder, outcome in outcomes.items()]
+    lines = [printable(describe_stop(holder, outcome)) for holder, outcome in outcomes.items()]
     problem = 'a motor was not seen to go off.' if Outcome.UNCONFIRMED in outcomes.values() else ''
     if network:
         from cvrl_ros.graph.availability import require_ros
@@ -61,20 +51,9 @@ def stop(
             problem = problem or f"nothing answered {service}. Check the run's ROS_DOMAIN_ID."
     elif namespace and not any(map(is_there, outcomes)):
         lines.append(printable(f'Nothing of yours runs in {namespace}.'))
-    message = '\n'.join(lines) or _NOTHING
+    message = '\n'.join(lines) or NOTHING_TO_STOP
     rigs = [holder._asdict() | {'outcome': outcome} for holder, outcome in outcomes.items()]
     if lines or as_json or not problem:
         show({'stopped': not problem, 'message': message, 'rigs': rigs}, message, as_json)
     if problem:
-        raise JobFailed(f'{problem} If a rig is moving, use its emergency stop.')
-
-
-def _describe(holder: Holder, outcome: Outcome) -> str:
-    where = f'process {holder.pid}'
-    if holder.namespace:
-        where += f', namespace {holder.namespace}'
-    if not holder.port:
-        return f'Stopped the simulation of {holder.rig} ({where}). It waits for its arm service.'
-    verb = 'Could not stop' if outcome is Outcome.UNCONFIRMED else 'Stopped'
-    texts = _MOTOR_TEXTS if holder.has_watchdog else _BRIDGE_TEXTS
-    return f'{verb} {holder.rig} on {holder.port} ({where}). {texts[outcome]}'
+        raise JobFailed(f'{problem} {EMERGENCY_ADVICE}')

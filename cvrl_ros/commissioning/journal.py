@@ -42,7 +42,10 @@ class Record(BaseModel):
 
 
 class Journal:
-    def __init__(self, folder: Path) -> None:
+    """`show` gets the step and its latest line, whenever they change."""
+
+    def __init__(self, folder: Path, show: Callable[[str], object] = lambda line: None) -> None:
+        self._show = show
         self._path = folder / FILE_NAME
         # Lines come while the motor is live, when a slow disk must not hold the control loop up.
         self._writer = ThreadPoolExecutor(1)
@@ -70,6 +73,7 @@ class Journal:
         self._current = step
         step.state = self.record.state = 'running'
         step.text = ''
+        self._show(name)
         self.save()
         try:
             step.text, step.result = work()
@@ -83,6 +87,7 @@ class Journal:
             step.state = self.record.state = 'stopped'
             raise
         finally:
+            self._show(f'{name}: {step.text or step.state}')
             self._current = None
             self.save()
         return step.result
@@ -90,6 +95,7 @@ class Journal:
     def say(self, line: str) -> None:
         if self._current:
             self._current.text = line
+            self._show(f'{self._current.name}: {line}')
             self._writer.submit(write_atomically, self._path, self._content())
         _print(f'{self._current.name}: {line}' if self._current else line)
 

@@ -52,7 +52,15 @@ class ControlLoop:
             self.stop(str(fault))
             if periods:
                 self._observe(frame)
+        self.show(frame)
         return True
+
+    def show(self, frame: Frame | None = None) -> None:
+        """To the live view, with the loop's state."""
+        if telemetry := self.plant.telemetry:
+            telemetry.show_state(self.state, self.gate.fault)
+            if frame:
+                telemetry.show_frame(frame)
 
     def advance_period(self) -> None:
         """For lockstep, where a frame is always due."""
@@ -109,6 +117,7 @@ class ControlLoop:
     def _leave_episode(self, state: State) -> None:
         self._episode += self.state in (State.RUNNING, State.LIMITED)
         self.state, self._step, self._effort = state, 0, 0.0
+        self.show()
 
     def _control(self, frame: Frame) -> None:
         if self.gate.check_frame(frame) and self.state is State.RUNNING:

@@ -28,6 +28,11 @@ class MotorHeat:
             return 'hardware.motor.rated_torque'
         return 'hardware.motor.rated_current, torque_constant and gear_ratio'
 
+    @property
+    def share(self) -> float:
+        """Of the heat at which it trips."""
+        return self.mean_squared_current / self._motor.rated_current**2
+
     def watch(self, frame: Frame) -> None:
         seconds = 0.0 if self._time_ns is None else (frame.time_ns - self._time_ns) * 1e-9
         self._time_ns = frame.time_ns

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from cvrl_ros.control.motor_heat import MotorHeat
+    from cvrl_ros.control.plant_telemetry import PlantTelemetry
 
 
 class Frame(NamedTuple):
@@ -42,6 +43,8 @@ class Plant(ABC):
     frames_per_period: int
     heat: MotorHeat | None = None
     """Only a real motor has one. The gate then guards it against stalls and overheating."""
+    telemetry: PlantTelemetry | None = None
+    """Where the loop shows the frames and its state to the live view."""
 
     def stop_requested(self) -> bool:
         """True once for each stop that has come from outside the loop."""

@@ -6,6 +6,7 @@ from cvrl_ros.control.plant import Frame, Plant
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.simulation import lanes
 from cvrl_ros.simulation.purposes import Purpose
+from cvrl_ros.simulation.pushing import PUSH_SECONDS, push_effort
 
 
 class SimulatedPlant(Plant):
@@ -20,12 +21,15 @@ class SimulatedPlant(Plant):
         self._period_ns = round(rig.period * 1e9)
         self._frames = self._phase = 0
         self._effort, self._held = 0.0, True
+        self._pushes = 0
         self._compile()
         self._epoch_ns, self._started = time.time_ns(), time.monotonic()
 
     def read(self) -> Frame | None:
         if self.seconds_until_frame() > 0:
             return None
+        if self.telemetry and (direction := self.telemetry.take_push()) and not self._held:
+            self._push(direction)
         if not self._held:
             lanes.advance_frames(*self._arrays, 1, self._phase, 1)
         self._frames, self._phase = self._frames + 1, self._phase + 1
@@ -73,6 +77,16 @@ class SimulatedPlant(Plant):
 
     def release(self) -> None:
         self._held = False
+
+    def health(self) -> dict[str, int]:
+        return super().health() | {'pushes': self._pushes}
+
+    def _push(self, direction: float) -> None:
+        rig, blocks = self._simulation.rig, self._simulation.blocks
+        positions = blocks['position'][0, : self._joints, 0]
+        impulse = direction * push_effort(rig) * PUSH_SECONDS
+        blocks['velocity'][0, : self._joints, 0] += rig.mechanics.speeds_from_impulse(positions, impulse)
+        self._pushes += 1
 
     def _compile(self) -> None:
         """Call each kernel once, so that none is compiled or loaded while the clock runs."""

@@ -7,6 +7,7 @@ from typing import Any
 from cvrl_ros.errors import BadInput
 from cvrl_ros.experiments.conclusion import conclude
 from cvrl_ros.experiments.playing import play
+from cvrl_ros.experiments.training_show import SECONDS_BETWEEN_FILMS, TrainingShow, training_show
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.plan import Run
@@ -29,8 +30,8 @@ def train(run: Run) -> dict[str, Any]:
         total = len(learners) * run.settings.episodes
         done = sum(len(each.episodes) for each in learners)
         try:
-            with EpisodeProgress(total, done) as progress:
-                while _train_a_while(run, learners, progress, interruption):
+            with EpisodeProgress(total, done) as progress, training_show(learners[0]) as show:
+                while _train_a_while(run, learners, progress, interruption, show):
                     folder.save(learners)
         except Exception:
             folder.save(learners, resumable=False)
@@ -47,15 +48,23 @@ def _check_memory(run: Run) -> None:
 
 
 def _train_a_while(
-    run: Run, learners: Sequence[Learner], progress: EpisodeProgress, interruption: Interruption
+    run: Run,
+    learners: Sequence[Learner],
+    progress: EpisodeProgress,
+    interruption: Interruption,
+    show: TrainingShow | None,
 ) -> bool:
     """Returns whether to go on."""
-    pause_at = time.monotonic() + SECONDS_BETWEEN_SAVES
+    pause_at = time.monotonic() + (SECONDS_BETWEEN_FILMS if show else SECONDS_BETWEEN_SAVES)
     jobs = [(learner.agent, learner.remaining) for learner in learners]
     simulation = Simulation(run.rig, Purpose.TRAINING)
     for batch in play(simulation, jobs, lambda: interruption.requested or time.monotonic() > pause_at):
         for job, episode in batch:
             learners[job].episodes.append(episode)
+            if show and job == 0:
+                show.episodes.show(episode)
         if batch:
             progress.advance(batch[-1][1], len(batch))
+    if show:
+        show.film()
     return not interruption.requested and any(learner.remaining for learner in learners)

@@ -39,6 +39,7 @@ def describe_graph(run: Run, options: RunOptions, starter: int, summary_file: st
         'record': record,
         'starter': starter,
         'first_episode': 0 if options.is_real else folder.played_episodes(),
+        'paced': options.view and not run.learns,
         'summary_file': summary_file,
     }
     environment = Handover(options.model_dump() | resolved, run.as_data()).environment()

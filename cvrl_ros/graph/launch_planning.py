@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from cvrl_ros.agents.pretrained import PRETRAINED
+from cvrl_ros.bags.options import BAG_HELP
 from cvrl_ros.errors import BadInput
 from cvrl_ros.graph.description import describe_graph, plan_graph_run, wanted_namespace
 from cvrl_ros.graph.handover import Handover
@@ -15,6 +16,7 @@ from cvrl_ros.rigs.urdf import robot_description
 from cvrl_ros.runs.option_help import OPTIONS, PLANT_OPTIONS
 from cvrl_ros.runs.options import RunOptions, parse_options
 from cvrl_ros.storage.validation import Schema, validate
+from cvrl_ros.view.starting import new_audience
 
 
 class _Switches(Schema):
@@ -49,23 +51,27 @@ def _plan_run(request: Request, values: dict[str, Any], *, rviz: bool) -> Plan:
         may_move=not options.is_real,
         robot_description=robot_description(run.rig) if rviz else None,
         network=options.network,
+        view_arguments=[] if options.view else None,
+        shared_environment=new_audience() if options.view else None,
     )
 
 
 def _plan_replay(request: Request, values: dict[str, Any], *, rviz: bool) -> Plan:
     from cvrl_ros.analysis.playback import Playback
 
-    options = parse_options({name: values.get(name) for name in ('network', 'namespace')}, RunOptions)
+    options = parse_options({name: values.get(name) for name in ('network', 'namespace', 'view')}, RunOptions)
     given = {name: value for name, value in values.items() if name in PLAYER_HELP}
     rig = Playback(given).rig
     if rviz and not rig:
         raise BadInput('rig: the bag does not describe its rig, which RViz needs. Give rig:=FILE.')
     environment = Handover({'network': options.network, 'starter': request.starter}).environment()
     arguments = [f'--{name}={value}' for name, value in given.items()]
+    choices = [f'--{name}={value}' for name, value in given.items() if name in BAG_HELP and name != 'bag']
     return Plan(
         nodes=[NodeSpec('bag_player', environment, arguments, ends_run=True)],
         namespace=chosen_namespace(request, values),
         may_move=True,
         robot_description=robot_description(rig) if rviz and rig else None,
         network=options.network,
+        view_arguments=[*choices, '--', given['bag']] if options.view else None,
     )

@@ -35,7 +35,7 @@ def launch_arguments(file: str) -> dict[str, Argument]:
     arguments = {
         name: Argument(LEFT_OUT if option.default in (None, ()) else str(option.default).lower(), option.help)
         for name, option in OPTIONS.items()
-        if file != REPLAY or name in ('network', 'namespace')
+        if file != REPLAY or name in ('network', 'namespace', 'view')
     }
     if file == REPLAY:
         arguments = {name: Argument(LEFT_OUT, text) for name, text in PLAYER_HELP.items()} | arguments
@@ -65,6 +65,10 @@ class Plan(NamedTuple):
     robot_description: str | None
     """Only if RViz is wanted."""
     network: bool
+    view_arguments: list[str] | None = None
+    """For `cvrl view`, if it is wanted."""
+    shared_environment: dict[str, str] | None = None
+    """What ties the nodes to that view."""
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:

@@ -14,7 +14,14 @@ from functools import partial
 from typing import Any, NoReturn
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, IncludeLaunchDescription, OpaqueFunction
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+)
 from launch.events import matches_action
 from launch.events.process import ShutdownProcess
 from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
@@ -59,7 +66,7 @@ def _start(context: Any, file: str, description: Any) -> list[Any]:
         _give_up(request, error.exit_status)
     # The including file's parameters are for its own nodes. This too lasts only to the end of our group.
     context.launch_configurations.pop('global_params', None)
-    return _Graph(plan, namespace, claim).nodes
+    return _Graph(plan, namespace, claim, cvrl).nodes
 
 
 def _request(context: Any, file: str, description: Any) -> Request:
@@ -108,18 +115,22 @@ def _give_up(request: Request, status: int) -> NoReturn:
 class _Graph:
     """Its nodes end together, and leave the rest of the launch running. launch ends when nothing else runs."""
 
-    def __init__(self, plan: Plan, namespace: str, claim: socket.socket) -> None:
+    def __init__(self, plan: Plan, namespace: str, claim: socket.socket, cvrl: str) -> None:
         self._claim = claim
         self._ending = False
         # The viewers come first: if one is not installed, launch stops there, before a driver has started.
         self.nodes = _viewers(plan, namespace) if plan.robot_description else []
+        shared = plan.shared_environment or {}
+        if plan.view_arguments is not None:  # It is no node, and its end does not end the run.
+            command = [cvrl, 'view', f'--starter={os.getpid()}', *plan.view_arguments]
+            self.nodes.append(ExecuteProcess(cmd=command, name='view', additional_env=shared, output='screen'))
         self.nodes += [
             Node(
                 package='cvrl_ros',
                 executable=node.executable,
                 namespace=namespace,
                 arguments=list(node.arguments),
-                additional_env=node.environment,
+                additional_env=node.environment | shared,
                 output='screen',
                 sigterm_timeout=str(SHUTDOWN_SECONDS),
                 on_exit=partial(self._on_exit, node),

@@ -61,6 +61,7 @@ class MotorPulses:
                 self._plant.clock.sleep(self._plant.seconds_until_frame())
                 continue
             self.frames.append(frame)
+            self._loop.show(frame)
             self._limited = self._loop.gate.check_frame(frame)
             self._loop.gate.keep_alive()
             yield frame

@@ -11,6 +11,7 @@ from cvrl_ros.control.homing import HANGING_WITHIN, homing_for, start_range
 from cvrl_ros.control.motion_check import MotionCheck
 from cvrl_ros.control.motor_heat import MotorHeat
 from cvrl_ros.control.plant import Frame, Plant, PlantFault, Refused
+from cvrl_ros.control.plant_telemetry import PlantTelemetry
 from cvrl_ros.control.stillness import Stillness
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.drivable import require_drivable
@@ -61,6 +62,9 @@ class SerialPlant(Plant):
                 opened.callback(self._stop_switch.close)
                 self._heat_memory = HeatMemory(port.name, self.heat)
                 opened.callback(self._heat_memory.close)
+                path = os.path.abspath(os.path.expanduser(port.name))
+                self.telemetry = PlantTelemetry(rig, port=path, namespace=namespace, heat=self.heat)
+                opened.callback(self.telemetry.close)
             self.drive = drive = drive_for(rig)(rig, port, clock)
             opened.callback(drive.close)
             if isinstance(port, SerialLine) and not drive.watchdog_proven:

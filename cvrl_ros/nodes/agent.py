@@ -22,6 +22,7 @@ from cvrl_ros.nodes.plant_client import PlantClient
 from cvrl_ros.nodes.session import Session, open_session
 from cvrl_ros.rigs.endings import Episode
 from cvrl_ros.runs.background_saver import BackgroundSaver
+from cvrl_ros.runs.episode_telemetry import EpisodeTelemetry
 from cvrl_ros.runs.folder import RunFolder
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.option_help import PLANT_OPTIONS
@@ -134,6 +135,7 @@ class _AgentNode:
         self._progress = EpisodeProgress(None if run.endless else run.settings.episodes, len(learner.episodes))
         self._latest: Observation | None = None
         self._settled = False
+        self._telemetry = session.held.enter_context(EpisodeTelemetry(learner, session.node.get_namespace()))
         session.finish_start()
 
     def connect(self) -> bool:
@@ -193,5 +195,6 @@ class _AgentNode:
         if self._latest:
             set_header(message, self._latest.stamp_ns, self._latest.place)
         self._episodes.publish(message)
+        self._telemetry.show(episode)
         self._progress.advance(episode)
         self._saver.save_if_due()

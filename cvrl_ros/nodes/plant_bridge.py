@@ -10,6 +10,7 @@ from sensor_msgs.msg import JointState
 
 from cvrl_ros.control.loop import ControlLoop
 from cvrl_ros.control.plant import Refused
+from cvrl_ros.control.plant_telemetry import PlantTelemetry
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.graph.claims import try_claim
 from cvrl_ros.graph.wiring import BRIDGE_NAMESPACE, Wiring, plan_wiring
@@ -49,7 +50,8 @@ def main() -> None:
             _listen(session, wiring.state_topic, feed)
             server = PlantServer(session, rig, loop, realtime=True, effort_topic=wiring.effort_topic)
             node.get_logger().warning(NO_WATCHDOG)
-            with closing(plant):
+            plant.telemetry = PlantTelemetry(rig, port=wiring.effort_topic, namespace=node.get_namespace())
+            with plant.telemetry, closing(plant):
                 _start_up(session, server, loop, plant)
                 server.serve()
 

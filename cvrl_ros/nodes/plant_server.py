@@ -67,6 +67,7 @@ class PlantServer:
             'rig': fingerprint(rig),
         }
         self._published: Observation | None = None
+        self._period_due = 0.0
         self._reported, self._report_due = (False, '', 0), 0.0
         self._commands = session.subscribe(topics.COMMAND, self._on_command)
         for name in ('zero', 'arm', 'stop', 'reset'):
@@ -128,6 +129,9 @@ class PlantServer:
         return self._loop.frame.time_ns * 1e-9 if self._loop.frame else time.time()
 
     def _advance(self) -> None:
+        if self._session.options.paced:
+            time.sleep(max(self._period_due - time.monotonic(), 0.0))
+            self._period_due = max(self._period_due + self._rig.period, time.monotonic())
         self._loop.advance_period()
         self._publish_observation()
         self._publish_joint_state()

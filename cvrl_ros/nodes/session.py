@@ -25,7 +25,7 @@ from cvrl_ros.nodes.topics import Topic
 from cvrl_ros.rigs.loading import parse_rig
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.runs.options import NodeOptions, parse_options
-from cvrl_ros.system.interruption import Interruption
+from cvrl_ros.system.interruption import Interruption, process_is_gone
 
 
 class Session:
@@ -38,6 +38,8 @@ class Session:
             show_options(node, self.options)
         else:
             self.options = read_options(node, sys.argv)
+        self.held = ExitStack()
+        """What is to be closed with the node."""
         self._interruption = interruption
         # It costs a third of what the default executor does for each message.
         self._executor = EventsExecutor()
@@ -59,8 +61,7 @@ class Session:
     @property
     def running(self) -> bool:
         """False after Ctrl-C, or once the launch or `cvrl run` that started this node has died."""
-        # A process that has died has no executable, even while it waits to be reaped.
-        orphaned = self.options.starter and not os.path.exists(f'/proc/{self.options.starter}/exe')
+        orphaned = self.options.starter and process_is_gone(self.options.starter)
         return not (self._interruption.requested or orphaned)
 
     def finish_start(self) -> None:
@@ -104,6 +105,7 @@ class Session:
         return self.running
 
     def close(self) -> None:
+        self.held.close()
         for publisher in self._publishers:
             publisher.wait_for_all_acked(Duration(seconds=0.2))
         self._executor.shutdown()

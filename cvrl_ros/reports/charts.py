@@ -15,7 +15,7 @@ from cvrl_ros.reports.axes import Axis, drawable
 MOST_POINTS = 2000
 """Of one series. That is about two for each pixel, and it bounds the size of a page."""
 
-_SIZES = {'full': (1120, 300), 'half': (550, 210), 'tall': (550, 420), 'square': (550, 420)}
+_SIZES = {'full': (1120, 300), 'half': (550, 210), 'strip': (550, 150), 'tall': (550, 420), 'square': (550, 420)}
 _LEFT = 78
 _RIGHT = 14
 _TOP = 8
@@ -49,7 +49,7 @@ class Chart:
     series: Sequence[Series]
     levels: Mapping[str, float] = field(default_factory=dict)
     """Named horizontal rules, such as a goal."""
-    size: Literal['full', 'half', 'tall', 'square'] = 'half'
+    size: Literal['full', 'half', 'strip', 'tall', 'square'] = 'half'
     """A square chart has one scale for both axes."""
     from_zero: bool = False
     x_step: float = 0.0

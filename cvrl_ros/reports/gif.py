@@ -40,8 +40,7 @@ def write_gif(path: Path, motion: Motion) -> None:
 
 def draw_pose(rig: Rig, time: float, positions: np.ndarray) -> np.ndarray:
     """As rows of red, green and blue bytes."""
-    still = Motion(rig, np.array([time]), positions[None], np.zeros((1, len(positions))), np.zeros(1))
-    scene = Scene('', still, _WIDTH, _HEIGHT)
+    scene = Scene('', Motion.still(rig, time, positions), _WIDTH, _HEIGHT)
     return np.array(_draw(scene, time, np.nan_to_num(scene.poses(1)[1])))
 
 

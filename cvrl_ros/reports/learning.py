@@ -19,12 +19,17 @@ def ending_words(episode: Episode, task: Task) -> str:
     return f'passed {episode.limit}' if episode.limit else task.ending_words[episode.ending]
 
 
+def learning_curve(runs: Sequence[Sequence[Episode]], task: Task) -> Chart:
+    """A single run may hold only every so many of its episodes."""
+    series = _one_seed(runs[0], task) if len(runs) == 1 else _many_seeds(runs, task)
+    return Chart('Learning curve', 'episode', task.steps_label, series, size='full', from_zero=True, x_step=1)
+
+
 def learning_section(episodes_by_seed: EpisodesBySeed, task: Task, *, learned: bool = True) -> Section:
     runs = [episodes for episodes in episodes_by_seed.values() if episodes]
     if not runs:
         return Section('Learning', [])
-    series = _one_seed(runs[0], task) if len(runs) == 1 else _many_seeds(runs, task)
-    chart = Chart('Learning curve', 'episode', task.steps_label, series, size='full', from_zero=True, x_step=1)
+    chart = learning_curve(runs, task)
     notes = [] if learned else ['The agent does not learn in this run.']
     if task.counting_note:
         notes.append(task.counting_note)
@@ -86,7 +91,8 @@ def _one_seed(episodes: Sequence[Episode], task: Task) -> list[Series]:
     if (window := len(steps) // 10) > 1:
         sums = np.concatenate([[0], np.cumsum(counts)])
         means = (sums[window:] - sums[:-window]) / window
-        series.append(Series(f'mean of the last {window}', numbers[window - 1 :], means, colour=3))
+        spanned = window * round(np.median(np.diff(numbers)))
+        series.append(Series(f'mean of the last {spanned}', numbers[window - 1 :], means, colour=3))
     return series
 
 

@@ -1,6 +1,7 @@
 """A stretch of a rig's motion, and what follows from it: where the links are, the energy, the motor's work."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class Motion:
     velocities: np.ndarray
     effort: np.ndarray
     """On the driven joint, just before each sample. NaN stands for an unknown effort or velocity."""
+
+    @classmethod
+    def still(cls, rig: Rig, time: float, positions: np.ndarray) -> Self:
+        return cls(rig, np.array([time]), positions[None], np.zeros((1, len(positions))), np.zeros(1))
 
     def positions_at(self, times: np.ndarray) -> np.ndarray:
         return np.column_stack([np.interp(times, self.time, column) for column in self.positions.T])

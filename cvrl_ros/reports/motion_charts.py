@@ -11,6 +11,7 @@ from cvrl_ros.reports.page import Block
 from cvrl_ros.reports.scenes import Film, Strobe
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.cartpole import CartPoleRig
+from cvrl_ros.rigs.schema import Rig
 
 TIME = 'time (s)'
 
@@ -40,9 +41,13 @@ def motion_blocks(motion: Motion) -> list[Block]:
     energies = [Series('kinetic + potential', time, energy, colour=2)]
     if not np.isnan(motion.effort).all():
         effort = Series('', time, motion.effort, 'steps', colour=4)
-        blocks.append(Chart('Effort', TIME, 'N·m' if isinstance(rig, AcrobotRig) else 'N', [effort]))
+        blocks.append(Chart('Effort', TIME, effort_unit(rig), [effort]))
         energies.append(Series("at the start + the motor's work", time, energy[0] + motion.work(), 'dashed', colour=4))
     return [*blocks, Chart('Energy', TIME, 'J above the rest pose', energies)]
+
+
+def effort_unit(rig: Rig) -> str:
+    return 'N·m' if isinstance(rig, AcrobotRig) else 'N'
 
 
 def angle_chart(title: str, motion: Motion, size: Literal['half', 'tall'] = 'half') -> Chart:

@@ -53,15 +53,21 @@ class Page:
     """A few figures in large type, by their labels."""
 
     def write(self, path: Path) -> None:
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        text = templates.get_template('page.html').render(page=self, most_rows=MOST_ROWS, version=cvrl_ros.__version__)
+        template = templates().get_template('page.html')
+        text = template.render(page=self, most_rows=MOST_ROWS, version=cvrl_ros.__version__)
         write_atomically(path, text.encode(errors='replace'))  # a path need not be valid Unicode
+
+
+def templates(*packages: str) -> jinja2.Environment:
+    """The reports' own, and those of these packages."""
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (*packages, __package__)]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
 
 
 def counted(count: SupportsInt, noun: str) -> str:

@@ -28,6 +28,8 @@ class Scene:
     motion: Motion
     width: int = 550
     height: int = 420
+    hanging_poles: bool = False
+    """Whether to leave room for them under the track."""
 
     @property
     def has_cart(self) -> bool:
@@ -39,7 +41,7 @@ class Scene:
         rig = self.motion.rig
         if isinstance(rig, CartPoleRig):
             above = max(pole.length for pole in rig.poles)
-            below = above / 12
+            below = above if self.hanging_poles else above / 12
             aside = rig.goal.cart_position + above * math.sin(rig.goal.pole_angle) / 2
         else:
             above = below = aside = -float(link_ends(rig, np.zeros((1, 2))).imag.min())
@@ -70,8 +72,11 @@ class Scene:
         times = np.linspace(
             first, last, min(most, 1 + math.ceil((last - first) / seconds_apart)) if seconds_apart else most
         )
+        return times, self.link_pixels(self.motion.positions_at(times))
+
+    def link_pixels(self, positions: np.ndarray) -> np.ndarray:
         origin, scale = self.view
-        return times, origin + scale * link_ends(self.motion.rig, drawable(self.motion.positions_at(times))).conj()
+        return origin + scale * link_ends(self.motion.rig, drawable(positions)).conj()
 
 
 class Strobe(Scene):

@@ -65,6 +65,12 @@ class Mechanics(ABC):
         kinetic = np.einsum('...i,...ij,...j', speeds, self.mass_matrix(positions), speeds) / 2
         return kinetic + self.potential_energy(positions)
 
+    def speeds_from_impulse(self, positions: ArrayLike, impulse: float) -> NDArray[Any]:
+        """What a blow on the first joint adds to each joint's speed, in one pose."""
+        import numpy as np
+
+        return impulse * np.linalg.inv(self.mass_matrix(positions))[:, 0]
+
     def _constant_matrices(self, positions: NDArray[Any]) -> NDArray[Any]:
         import numpy as np
 

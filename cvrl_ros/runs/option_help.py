@@ -61,6 +61,7 @@ class RunFields(TrainingFields):
     network: Annotated[bool, 'Let other machines see and command the nodes.'] = False
     namespace: Annotated[str | None, 'The ROS namespace of the nodes.'] = None
     record: Annotated[bool, 'Record the run to a bag. On by default.'] = True
+    view: Annotated[bool, 'Serve a page on this machine that shows it live.'] = False
     min_success: Annotated[
         Share | None,
         "Exit with 1 if a smaller share succeeds: of the learned policy's attempts after a training in simulation, "

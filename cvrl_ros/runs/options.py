@@ -66,6 +66,8 @@ class NodeOptions(RunOptions):
     starter: int | None = None
     """The process id of the launch or `cvrl run`. The node ends when that does."""
     first_episode: Annotated[int, Field(ge=0)] = 0
+    paced: bool = False
+    """Lockstep goes no faster than the clock, so that it can be watched."""
     summary_file: str | None = None
     """Where the agent writes its summary as JSON, instead of printing it."""
 

@@ -1,10 +1,16 @@
 """Turns Ctrl-C and termination into a flag, so that work stops where nothing is half done."""
 
+import os
 import signal
 from typing import Self
 
 INTERRUPTED_STATUS = 130
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def process_is_gone(pid: int) -> bool:
+    """A process that has died has no executable, even while it waits to be reaped."""
+    return not os.path.exists(f'/proc/{pid}/exe')
 
 
 class Interruption:

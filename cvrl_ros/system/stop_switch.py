@@ -134,7 +134,7 @@ def press_switches(wanted: Callable[[Holder], bool]) -> dict[Holder, Outcome]:
         for path in folder.glob('*.rig'):
             with suppress(FileNotFoundError):
                 file = files.enter_context(path.open('rb'))
-                if not _is_held(file):
+                if not is_held(file):
                     # Its program was killed, unless it has just removed the file itself.
                     path.unlink()
                     with suppress(ValueError):  # A power cut may have emptied it.
@@ -158,7 +158,7 @@ def try_stopping_real_rigs() -> dict[Holder, Outcome]:
     return {}
 
 
-def _is_held(file: BinaryIO) -> bool:
+def is_held(file: BinaryIO) -> bool:
     try:
         fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -168,7 +168,7 @@ def _is_held(file: BinaryIO) -> bool:
 
 def _await_answer(holder: Holder, file: BinaryIO, since: float) -> Outcome:
     heard = False
-    while _is_held(file):
+    while is_held(file):
         waited = time.monotonic() - since
         heard = heard or file.read() == _HEARD
         if waited > _CONFIRMING_SECONDS and (heard or not holder.has_watchdog):

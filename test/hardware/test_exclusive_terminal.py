@@ -61,5 +61,5 @@ def test_it_shuts_others_out_only_while_its_host_lives(board_user):
 
     script = hosts()
     with board_user():
-        serve(board, rig.joint_names, link, None, lambda: None, lambda: next(script, True))
+        serve(board, rig, link, None, lambda: None, lambda: next(script, True))
     assert (len(boots), link.is_symlink()) == (3, False)

@@ -28,7 +28,7 @@ def terminal():
 
 def serve_script(board, link, log, script):
     """Runs one step of the board at each `yield` of the script."""
-    serve(board, BENCH.joint_names, link, log, lambda: None, lambda: next(script, True))
+    serve(board, BENCH, link, log, lambda: None, lambda: next(script, True))
 
 
 def test_port_errors_say_what_to_do(tmp_path, terminal, monkeypatch):

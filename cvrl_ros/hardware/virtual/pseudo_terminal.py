@@ -16,7 +16,10 @@ from typing import TYPE_CHECKING, TextIO
 
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.hardware.virtual.mishaps import Mishap
+from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.simulation.pushing import PUSH_SECONDS, push_effort
 from cvrl_ros.system.priority import Priority, real_time
+from cvrl_ros.system.telemetry import TelemetryWriter
 
 if TYPE_CHECKING:
     from cvrl_ros.hardware.virtual.device import VirtualDevice
@@ -40,7 +43,7 @@ def check_paths(link: Path, log: Path | None) -> None:
 
 def serve(
     board: VirtualDevice,
-    joints: Sequence[str],
+    rig: Rig,
     link: Path,
     log: Path | None,
     on_ready: Callable[[], object],
@@ -50,11 +53,14 @@ def serve(
     check_paths(link, log)
     with ExitStack() as files, ExitStack() as plugged:
         port = plugged.enter_context(_port_at(link))
-        rows = files.enter_context(_open_log(log, joints)) if log else None
+        rows = files.enter_context(_open_log(log, rig.joint_names)) if log else None
+        clicks = files.enter_context(TelemetryWriter('board', link=os.path.abspath(link)))
         due = time.monotonic()
         files.enter_context(real_time(Priority.BOARD))  # A real board never waits for the host's processor.
         on_ready()
         while not interrupted():
+            if direction := clicks.take_push():
+                board.rig.push(direction * push_effort(rig), PUSH_SECONDS)
             if Mishap.UNPLUG in board.mishaps:
                 plugged.close()
                 board.step(b'')

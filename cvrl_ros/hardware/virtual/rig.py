@@ -29,7 +29,7 @@ class VirtualRig:
         self._effort, self._inertias = blocks['incoming'][0], blocks['own_inertia'][0, :, 0]
         self._mechanics = rig.mechanics
         self._step_seconds = step_seconds
-        self._impulse = np.zeros(joints)
+        self._impulse = 0.0
         self._push_steps = 0
         self.advance(0.0)  # compiles before the clock runs
         self.positions[:], self.velocities[:] = rig.mechanics.rest_pose, 0.0
@@ -38,12 +38,12 @@ class VirtualRig:
         self._effort[0] = effort
         if self._push_steps:
             self._push_steps -= 1
-            self.velocities += np.linalg.solve(self._mechanics.mass_matrix(self.positions), self._impulse)
+            self.velocities += self._mechanics.speeds_from_impulse(self.positions, self._impulse)
         lanes.advance_frames(*self._arrays, 1, 0, 1)
 
     def push(self, effort: float, seconds: float) -> None:
         """A hand on the first joint, from now on."""
-        self._impulse[0] = effort * self._step_seconds
+        self._impulse = effort * self._step_seconds
         self._push_steps = round(seconds / self._step_seconds)
 
     def jam(self, joint: int) -> None:
