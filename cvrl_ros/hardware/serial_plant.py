@@ -55,6 +55,7 @@ class SerialPlant(Plant):
         self._heat_memory: HeatMemory | None = None
         self._proof_record: ProofRecord | None = None
         self._checking = False
+        is_named = isinstance(port, str | os.PathLike)
         with ExitStack() as opened:
             if isinstance(port, str | os.PathLike):
                 port = SerialLine(os.fspath(port), drive_for(rig).baud_rate)
@@ -67,7 +68,7 @@ class SerialPlant(Plant):
                 opened.callback(self.telemetry.close)
             self.drive = drive = drive_for(rig)(rig, port, clock)
             opened.callback(drive.close)
-            if isinstance(port, SerialLine) and not drive.watchdog_proven:
+            if is_named and not drive.watchdog_proven:
                 self._proof_record = ProofRecord(port.name, rig)
             self.frames_per_period = drive.frames_per_period
             frame_seconds = rig.period / drive.frames_per_period

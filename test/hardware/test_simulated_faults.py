@@ -5,12 +5,18 @@ import pytest
 from cvrl_ros.control import gate
 from cvrl_ros.hardware.arduino.link import BoardLink
 from cvrl_ros.hardware.virtual import board_logic
-from hardware.simulated_faults import KINDS, Trial
+from hardware.simulated_faults import KINDS, KINDS_OF, Trial
 
 
 @pytest.mark.parametrize('seed', range(len(KINDS)), ids=KINDS)
 def test_no_fault_breaks_a_promise(seed):
     assert not Trial(seed).play().violations
+
+
+@pytest.mark.parametrize('drive', ['moteus', 'cubemars'])
+@pytest.mark.parametrize('kind', ['driver killed', 'driver frozen', 'forged frames', 'host suspended', 'unplug'])
+def test_no_fault_breaks_a_promise_of_a_servo(drive, kind):
+    assert not Trial(KINDS_OF[drive].index(kind), drive).play().violations
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,10 @@ from cvrl_ros.hardware.servos.mit_frames import DISABLE, ENABLE, Reply, describe
 from cvrl_ros.hardware.servos.speed_check import SpeedCheck
 from cvrl_ros.hardware.servos.tracking import JointTracker, Reading
 from cvrl_ros.hardware.servos.units import ServoUnits
-from cvrl_ros.hardware.servos.watchdog_proof import SILENCE_SECONDS, Verdict, WatchdogProof
+from cvrl_ros.hardware.servos.watchdog_proof import LEAST_STEPS, SILENCE_SECONDS, Verdict, WatchdogProof
 from cvrl_ros.rigs.schema import Rig
 
-_PROOF_SHARE_OF_RANGE = 0.015
-_PROOF_SHARE_OF_EFFORT = 0.25
-_FEWEST_PROOF_STEPS = 4
+_PROOF_SHARE_OF_RANGE = 0.05
 _SHORTEST_REPLY = 6
 _PROOF_FAILURES = {
     Verdict.NO_WATCHDOG: (
@@ -27,6 +25,10 @@ _PROOF_FAILURES = {
     Verdict.NO_TORQUE: (
         'does not report the torque that it is given, so its watchdog cannot be proven. '
         'Look at its power, and that it is in MIT mode'
+    ),
+    Verdict.TOO_NOISY: (
+        'reports torque while it is given none, and so much that its watchdog cannot be proven. '
+        'Raise the efforts if they are small, and look at its torque_range'
     ),
     Verdict.NO_ANSWER: 'could not be timed, so its watchdog is not proven. Check that the computer is not busy',
 }
@@ -47,7 +49,6 @@ class CubeMarsDrive(ServoDrive):
         units = ServoUnits(rig)
         self._ranges = [servo.ranges for servo in units.servos]
         self._no_torque = torque_command(0.0, self._ranges[units.driven])
-        self._proof_torque = _proof_torque(units)
         self._speed_checks = [SpeedCheck(ranges) for ranges in self._ranges]
         self._replies: dict[int, Reply] = {}
         self._enabled_in_slot: int | None = None
@@ -69,7 +70,7 @@ class CubeMarsDrive(ServoDrive):
                 f'rig `{rig.name}`: efforts: {key} gives at most {most:.3g}, not {rig.max_effort:g}. '
                 'Lower the efforts, which are in N·m, or check its model and torque_range.'
             )
-        if _proof_torque(units) < _FEWEST_PROOF_STEPS * mit_frames.torque_step(ranges):
+        if units.max_torque < LEAST_STEPS * mit_frames.torque_step(ranges):
             raise BadInput(
                 f'rig `{rig.name}`: efforts: {key} cannot set such small torques finely enough. '
                 'Raise the efforts, or check its model and torque_range.'
@@ -107,7 +108,7 @@ class CubeMarsDrive(ServoDrive):
         return self._proof.torque * self._units.effort_per_torque
 
     def _start_afresh(self) -> None:
-        self._proof = WatchdogProof(self._proof_torque)
+        self._proof = self._new_proof()
         self._replies.clear()
         self._confirmed_off = False
 
@@ -172,7 +173,8 @@ class CubeMarsDrive(ServoDrive):
 
     def _command(self, torque: float) -> None:
         if not self._proof.passed:
-            torque = min(max(torque, -self._proof_torque), self._proof_torque)
+            most = abs(self._proof.torque)
+            torque = min(max(torque, -most), most)
         if torque != self._torque:
             self._torque = torque
             self._send([self._torque_frame()])
@@ -180,10 +182,10 @@ class CubeMarsDrive(ServoDrive):
     def _switch_off(self) -> None:
         self._enabled_in_slot = None
         if not self._proof.passed:
-            self._proof = WatchdogProof(self._proof_torque)
+            self._proof = self._new_proof()
         self._send(self._disabling_frames())
 
-
-def _proof_torque(units: ServoUnits) -> float:
-    torque_range = units.servos[units.driven].ranges.torque_range
-    return min(_PROOF_SHARE_OF_RANGE * torque_range, _PROOF_SHARE_OF_EFFORT * units.max_torque)
+    def _new_proof(self) -> WatchdogProof:
+        ranges = self._ranges[self._units.driven]
+        most = min(_PROOF_SHARE_OF_RANGE * ranges.torque_range, self._units.max_torque)
+        return WatchdogProof(mit_frames.torque_step(ranges), most)

@@ -1,6 +1,7 @@
 """A virtual CubeMars AK in MIT mode. It follows the open firmware of that protocol's author, as theirs is closed."""
 
 import math
+import random
 from collections.abc import Collection
 
 from cvrl_ros.hardware.servos.bus import CanFrame
@@ -17,6 +18,7 @@ _MOST_KD = 5.0
 _ROTOR_TURN = math.tau / 6  # Its encoder is on the rotor, so it starts within this of zero.
 _REMEMBERED_SHARE = 0.5  # of the torque's range
 _SLIP = 0.3
+_TORQUE_NOISE = 0.001  # of its range, in what it reports; a guess
 _OVER_TEMPERATURE, _UNDER_VOLTAGE, _ENCODER_FAULT = 1, 4, 5
 _ERROR_SECONDS = 0.5
 
@@ -24,6 +26,7 @@ _ERROR_SECONDS = 0.5
 class VirtualCubeMars(VirtualServo):
     def __init__(self, servo_id: int, mishaps: Collection[Mishap], ranges: MitRanges) -> None:
         super().__init__(servo_id, mishaps)
+        self._random = random.Random(servo_id)
         self._written_ranges = ranges
         self._other_ranges = next(each for each in CUBEMARS_MODELS.values() if each[:3] != ranges[:3])
         self.boot()
@@ -110,7 +113,8 @@ class VirtualCubeMars(VirtualServo):
         ranges = self._ranges
         position = _wrapped(self.shaft.position - self._origin, ranges.position_range, 16)
         speed = _wrapped(self.shaft.speed, ranges.speed_range, 12)
-        torque = _wrapped(self.torque, ranges.torque_range, 12)
+        noise = self._random.uniform(-_TORQUE_NOISE, _TORQUE_NOISE) * ranges.torque_range if self._enabled else 0.0
+        torque = _wrapped(self.torque + noise, ranges.torque_range, 12)
         data = bytes([self.id]) + (position << 24 | speed << 12 | torque).to_bytes(5)
         if Mishap.OLD_FIRMWARE in self.mishaps:
             return CanFrame(0, data)
