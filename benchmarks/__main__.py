@@ -10,6 +10,7 @@ NAMES = (
     'startup',
     'lockstep',
     'realtime',
+    'servos',
     'view',
     'sweeps',
     'dqn_updates',

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import select
 import termios
 from contextlib import suppress
 from glob import glob
@@ -57,7 +58,15 @@ class SerialLine:
             raise BadInput(f'port {self.name}: {_advice(getattr(error, "errno", None))}') from None
 
     def read(self) -> bytes:
-        return self._port.read(4096)
+        # pyserial's own read does the same, at several times the cost.
+        descriptor = self._port.fileno()
+        if not select.select([descriptor], [], [], 0)[0]:
+            return b''
+        with suppress(BlockingIOError):
+            if not (data := os.read(descriptor, 4096)):
+                raise OSError(errno.EIO, 'the port has hung up')
+            return data
+        return b''
 
     def write(self, data: bytes) -> None:
         # pyserial's own write spins while the port is full. Bytes that do not fit are lost, as on a noisy wire.

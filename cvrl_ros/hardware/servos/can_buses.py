@@ -15,6 +15,7 @@ from cvrl_ros.hardware.port import Line, can_interface
 from cvrl_ros.hardware.servos.bus import Bus, CanFrame
 
 _BIT_RATE = 1_000_000
+_SENT = b'z\r'  # what some adapters say to each frame
 _SENDS_BETWEEN_SETUPS = 25  # while nothing answers
 _MOST_FRAMES = 256  # at a time, so that a flooded bus cannot hold the loop
 
@@ -43,17 +44,16 @@ class _Buffers:
 
     def __init__(self) -> None:
         self.outgoing = bytearray()
-        self.incoming = io.BytesIO()
-        self.in_waiting = 0
+        self.fill(b'')
 
     def fill(self, data: bytes) -> None:
-        self.incoming = io.BytesIO(data)
-        self.in_waiting = len(data)
+        self._incoming = io.BytesIO(data)
+        self._size = len(data)
+        self.read = self._incoming.read
 
-    def read(self, size: int) -> bytes:
-        data = self.incoming.read(size)
-        self.in_waiting -= len(data)
-        return data
+    @property
+    def in_waiting(self) -> int:
+        return self._size - self._incoming.tell()
 
     def write(self, data: bytes) -> None:
         self.outgoing += data
@@ -92,7 +92,7 @@ class Slcan:
         self._line.write(data)
 
     def receive(self) -> list[CanFrame]:
-        self._buffers.fill(self._line.read())
+        self._buffers.fill(self._line.read().replace(_SENT, b''))
         messages = []
         while self._buffers.in_waiting:
             try:

@@ -21,7 +21,7 @@ WATCHDOG_SECONDS = 0.1
 _SILENCE_SECONDS = 0.5
 _REOPEN_SECONDS = 0.5
 _ARMING_SECONDS = 1.0
-_POLL_SECONDS = 0.0005
+_POLL_SECONDS = 0.001
 _EARLY_SECONDS = 1e-5  # Without it, rounding could cost a whole sleep.
 # However fine the encoder, the moment of a reading is known only to a millisecond or so.
 _FINEST_RESOLUTION = math.tau / 4096

@@ -17,6 +17,8 @@ from cvrl_ros.rigs.schema import Rig
 
 _REGISTER_MAP = 5
 _REPLY_WANTED = 0x8000
+_FLOAT = struct.Struct('<f')
+_PLACEHOLDER = -12345.678
 _POSITION_STEP = math.tau / 2**16
 
 
@@ -34,18 +36,25 @@ class MoteusDrive(ServoDrive):
         units = ServoUnits(rig)
         self._slots = {joint: servo.encoder_slot or 0 for joint, servo in enumerate(units.servos) if not servo.id}
         register = moteus.Register
+        self._response = moteus.SubframeType.RESPONSE
+        self._own_registers = register.POSITION, register.VELOCITY
+        self._passive_registers = {
+            joint: (register.ENCODER_0_POSITION + 2 * slot, register.ENCODER_0_VELOCITY + 2 * slot)
+            for joint, slot in self._slots.items()
+        }
         status = {
             **dict.fromkeys((register.MODE, register.FAULT), moteus.INT8),
-            **dict.fromkeys((register.POSITION, register.VELOCITY), moteus.F32),
+            **dict.fromkeys(self._own_registers, moteus.F32),
             register.MILLISECOND_COUNTER: moteus.INT32,
         }
         auxiliary = {register.ENCODER_VALIDITY: moteus.INT8} if self._slots else {}
-        for slot in self._slots.values():
-            auxiliary |= dict.fromkeys(self._registers_of(slot), moteus.F32)
+        for pair in self._passive_registers.values():
+            auxiliary |= dict.fromkeys(pair, moteus.F32)
         self._wanted = set(status | auxiliary)
         self._controller = controller = moteus.Controller()
         self._query = controller.make_custom_query(status | auxiliary).data
         self._stop = controller.make_stop().data
+        self._before_torque, self._after_torque = _command_around_torque(controller, units.max_torque)
         self._identity_queries = [
             controller.make_custom_query({register.REGISTER_MAP_VERSION: moteus.INT32}).data,
             controller.make_custom_query({register.COMMAND_ILIMIT_SCALE: moteus.F32}).data,
@@ -140,30 +149,30 @@ class MoteusDrive(ServoDrive):
         if destination or servo not in self._units.ids:
             return
         try:
-            if not self._is_known:
-                self._hear_enquiry(servo, frame.data)
-            registers = self._library.parse_registers(frame.data).response
-        except (struct.error, RuntimeError, ValueError, OverflowError):
+            parts = list(self._library.parse_frame(frame.data))
+        except (struct.error, RuntimeError, ValueError):
             self._link_errors += 1
             return
-        register = self._library.Register
+        if not self._is_known:
+            self._hear_enquiry(servo, parts)
+        # Floats and counts need no scaling.
+        registers = {part.register: part.value for part in parts if part.type is self._response}
         if not self._wanted <= registers.keys():
             return
         joint = self._units.ids[servo]
         self._registers[joint] = registers
-        self._readings[joint] = Reading(*(math.tau * registers[key] for key in (register.POSITION, register.VELOCITY)))
-        for passive, slot in self._slots.items():
-            self._readings[passive] = Reading(*(math.tau * registers[key] for key in self._registers_of(slot)))
+        for each, (position, speed) in (self._passive_registers | {joint: self._own_registers}).items():
+            self._readings[each] = Reading(math.tau * registers[position], math.tau * registers[speed])
 
-    def _hear_enquiry(self, servo: int, data: bytes) -> None:
+    def _hear_enquiry(self, servo: int, parts: list[Any]) -> None:
         library = self._library
-        for part in library.parse_frame(data):
+        for part in parts:
             if part.type is library.SubframeType.STREAM_SERVER_TO_CLIENT:
                 if servo == self._units.driven_id and not self._reader.finished:
                     self._reader.hear(part.data)
             elif getattr(part, 'register', None) == library.Register.COMMAND_ILIMIT_SCALE:
-                self._scales_integrator = part.type is library.SubframeType.RESPONSE
-            elif part.type is library.SubframeType.RESPONSE and part.register == library.Register.REGISTER_MAP_VERSION:
+                self._scales_integrator = part.type is self._response
+            elif part.type is self._response and part.register == library.Register.REGISTER_MAP_VERSION:
                 self._register_maps[servo] = part.value
 
     def _doubt(self, seconds: float) -> str:
@@ -213,22 +222,23 @@ class MoteusDrive(ServoDrive):
         self._send([CanFrame(self._units.driven_id, self._stop)])
 
     def _torque_command(self, torque: float) -> bytes:
-        """Current mode has no watchdog. In position mode, any gain that is left out holds the position."""
-        command = self._controller.make_position(
-            position=math.nan,
-            velocity=0.0,
-            feedforward_torque=torque,
-            kp_scale=0.0,
-            kd_scale=0.0,
-            ilimit_scale=0.0,
-            maximum_torque=self._units.max_torque,
-            watchdog_timeout=WATCHDOG_SECONDS,
-        )
-        return bytes(command.data)
-
-    def _registers_of(self, slot: int) -> tuple[int, int]:
-        position = self._library.Register.ENCODER_0_POSITION + 2 * slot
-        return position, position + 1
+        return self._before_torque + _FLOAT.pack(torque) + self._after_torque
 
     def _uptime(self, joint: int) -> float:
         return float(self._registers[joint][self._library.Register.MILLISECOND_COUNTER] % 2**32 / 1000)
+
+
+def _command_around_torque(controller: Any, max_torque: float) -> tuple[bytes, bytes]:
+    """Made once, as only the torque changes. Current mode has no watchdog, and a gain that is left out would be 1."""
+    command = controller.make_position(
+        position=math.nan,
+        velocity=0.0,
+        feedforward_torque=_PLACEHOLDER,
+        kp_scale=0.0,
+        kd_scale=0.0,
+        ilimit_scale=0.0,
+        maximum_torque=max_torque,
+        watchdog_timeout=WATCHDOG_SECONDS,
+    )
+    before, after = command.data.split(_FLOAT.pack(_PLACEHOLDER))
+    return before, after
