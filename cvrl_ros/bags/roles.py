@@ -41,6 +41,11 @@ class TopicRoles:
                 self._roles[name] = 'diagnostics'
             elif 'episode' in reporters:
                 self._roles[name] = 'episodes'
+        if self._with_role('diagnostics') and not self._with_role('observation'):
+            # A run that ended in its first probe has no header that tells its observations from its joint states.
+            for name in self._with_role('joint_states'):
+                if name.rpartition('/')[2] == 'observation':
+                    self._roles[name] = 'observation'
         for name, texts in bag.strings.items():
             if texts and _RUN_MARK in texts[0].data:
                 self._roles[name] = 'run'

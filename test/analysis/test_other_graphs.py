@@ -3,12 +3,12 @@
 import pytest
 from typer.testing import CliRunner
 
-from analysis.sample_bags import byte_array, ramp, string, write_mcap
+from analysis.sample_bags import byte_array, diagnostic_array, ramp, string, write_mcap
 from analysis.sample_runs import SampleRun, label, with_altered_command, without
 from cvrl_ros import load_rig
 from cvrl_ros.analysis.analyze import analyze
 from cvrl_ros.analysis.recording import Recording
-from cvrl_ros.bags.format import BYTE_ARRAY, STRING
+from cvrl_ros.bags.format import BYTE_ARRAY, DIAGNOSTIC_ARRAY, STRING
 from cvrl_ros.cli.main import app
 from cvrl_ros.errors import BadInput
 
@@ -69,6 +69,15 @@ def test_two_graphs_in_one_bag_do_not_borrow_each_others_topics(messages, tmp_pa
     both = renamed(messages, left) + renamed(foreign, right)
     assert '(100%)' in replay(tmp_path, both).stdout
     assert not Recording(tmp_path / 'bag.mcap', right['/joint_states']).describes_run
+
+
+def test_a_run_that_tripped_before_its_first_episode_tells_why(tmp_path):
+    report = diagnostic_array([(2, 'plant', '', {'state': 'disarmed', 'fault': 'the motor is reversed'})])
+    observations = [('/observation', *message[1:]) for message in ramp(20)[::5]]
+    messages = [*ramp(20), *observations, ('/diagnostics', DIAGNOSTIC_ARRAY, 20, report)]
+    summary = analyze(write_mcap(tmp_path / 'probe.mcap', messages), tmp_path / 'out', None, [], None)
+    assert (summary['topic'], 'the motor is reversed' in ' '.join(summary['findings'])) == ('/joint_states', True)
+    assert not [warning for warning in summary['warnings'] if '--topic' in warning]
 
 
 def test_a_foreign_agents_bag_analyses_and_says_why_it_cannot_be_replayed(tmp_path):
