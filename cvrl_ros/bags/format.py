@@ -7,6 +7,7 @@ DIAGNOSTIC_ARRAY = 'diagnostic_msgs/msg/DiagnosticArray'
 STRING = 'std_msgs/msg/String'
 BYTE_ARRAY = 'std_msgs/msg/UInt8MultiArray'
 
+MCAP_MAGIC = b'\x89MCAP0\r\n'
 METADATA_FILE = 'metadata.yaml'
 METADATA_KEY = 'rosbag2_bagfile_information'
 

@@ -17,11 +17,9 @@ import lz4.frame
 import zstandard
 from mcap.opcode import Opcode
 
-from cvrl_ros.bags.format import to_text
+from cvrl_ros.bags.format import MCAP_MAGIC, to_text
 from cvrl_ros.bags.limits import MAX_CHUNK_BYTES, Unpacking
 from cvrl_ros.bags.topics import FindTopic, TopicCollector
-
-_MAGIC = b'\x89MCAP0\r\n'
 
 _RECORD = struct.Struct('<BQ')  # opcode, length
 _MESSAGE = struct.Struct('<H4xq8x')  # channel, receive time
@@ -37,9 +35,9 @@ _Bytes = bytes | mmap.mmap
 def is_mcap(path: Path) -> bool:
     """The same mark is at both ends of a file, and one of them may be lost."""
     with path.open('rb') as file:
-        start = file.read(len(_MAGIC))
+        start = file.read(len(MCAP_MAGIC))
         file.seek(-len(start), os.SEEK_END)
-        return _MAGIC in (start, file.read())
+        return MCAP_MAGIC in (start, file.read())
 
 
 def read_mcap(path: Path, find_topic: FindTopic, unpacking: Unpacking, warn: Callable[[str], None]) -> None:
@@ -60,15 +58,15 @@ class _McapFile:
     def read(self, warn: Callable[[str], None]) -> None:
         data = self._file
         end = len(self._file)
-        is_closed = end >= 2 * len(_MAGIC) + _FOOTER.size and data[-len(_MAGIC) :] == _MAGIC
+        is_closed = end >= 2 * len(MCAP_MAGIC) + _FOOTER.size and data[-len(MCAP_MAGIC) :] == MCAP_MAGIC
         if is_closed:
-            end -= len(_MAGIC)
+            end -= len(MCAP_MAGIC)
             opcode, _, summary = _FOOTER.unpack_from(data, end - _FOOTER.size)
             # The summary goes first: it repeats the topics, in case the chunk that defined them is lost.
             if opcode == Opcode.FOOTER and summary and _starts_records(data, summary, end):
                 self._walk(data, summary, end)
                 end = summary
-        self._walk(data, len(_MAGIC), end, is_cut=not is_closed)
+        self._walk(data, len(MCAP_MAGIC), end, is_cut=not is_closed)
 
         if not is_closed:
             warn(

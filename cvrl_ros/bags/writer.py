@@ -1,32 +1,24 @@
 """Writes serialised messages to a rosbag2 folder, in Jazzy's format (MCAP, metadata version 9)."""
 
 import os
-import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import yaml
-from mcap.writer import CompressionType, Writer
 
 from cvrl_ros.bags.format import METADATA_FILE, METADATA_KEY
 from cvrl_ros.bags.limits import MAX_MESSAGE_BYTES
+from cvrl_ros.bags.mcap_writer import McapWriter
 from cvrl_ros.bags.messages import standard_types
 from cvrl_ros.errors import BadInput, JobFailed
 
-_CHUNK_BYTES = 64_000
-_CHUNK_FRAMING = 49
-_MESSAGE_FRAMING = 31
-_DEFINITION_FRAMING = 200  # more than a schema and a channel record add to their texts
 
-
-@dataclass
-class _Topic:
+class _Topic(NamedTuple):
     channel_id: int
     description: dict[str, Any]
-    count: int = 0
 
 
 class BagWriter:
@@ -42,22 +34,15 @@ class BagWriter:
         self._types = standard_types()
         self._topics: dict[str, _Topic] = {}
         self._schema_ids: dict[str, int] = {}
-        self._first_time = sys.maxsize
-        self._last_time = 0
-        self._chunk_bytes = _CHUNK_FRAMING
-        self._chunk_has_messages = False
         try:
             if self._folder.exists() and (not self._folder.is_dir() or any(self._folder.iterdir())):
                 raise BadInput(f'{folder} already exists and is never overwritten: choose another folder.')
             self._folder.mkdir(parents=True, exist_ok=True)
+            self._scratch = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
             self._file = self._path.open('xb')
         except OSError as error:
             raise JobFailed(f'Cannot record to {folder}: {error.strerror}.') from error
-        # The library ends a chunk only after it has passed the size, so this class ends them instead.
-        # Without compression the whole messages of a half-written chunk stay readable.
-        self._mcap = Writer(self._file, chunk_size=sys.maxsize, compression=CompressionType.NONE)
-        with self._stopping_on_error():
-            self._mcap.start(profile='ros2')
+        self._mcap = McapWriter(self._file, self._scratch)
         self.flush()
 
     def add_topic(self, topic: str, type_name: str, *, latched: bool = False) -> None:
@@ -69,17 +54,11 @@ class BagWriter:
         definition = self._types.generate_msgdef(type_name, ros_version=2)[0].encode()
         type_hash = self._types.hash_rihs01(type_name)
         profiles = [_qos_profile(latched)]
-        profiles_text = _to_yaml(profiles)
-        texts = topic + type_name + type_hash + profiles_text
-        self._make_room(_DEFINITION_FRAMING + len(definition) + len(texts.encode()))
-        if type_name not in self._schema_ids:
-            self._schema_ids[type_name] = self._mcap.register_schema(type_name, 'ros2msg', definition)
-        channel_id = self._mcap.register_channel(
-            topic,
-            'cdr',
-            self._schema_ids[type_name],
-            {'offered_qos_profiles': profiles_text, 'topic_type_hash': type_hash},
-        )
+        with self._stopping_on_error():
+            if type_name not in self._schema_ids:
+                self._schema_ids[type_name] = self._mcap.add_schema(type_name, definition)
+            metadata = {'offered_qos_profiles': _to_yaml(profiles), 'topic_type_hash': type_hash}
+            channel_id = self._mcap.add_channel(topic, self._schema_ids[type_name], metadata)
         description = {
             'name': topic,
             'type': type_name,
@@ -95,13 +74,8 @@ class BagWriter:
             raise BadInput(f'A message on {topic} has {len(data)} bytes; the limit is {MAX_MESSAGE_BYTES}.')
         if self._file.closed:
             return
-        recorded = self._topics[topic]
-        self._make_room(_MESSAGE_FRAMING + len(data))
-        self._mcap.add_message(recorded.channel_id, receive_time, data, publish_time=receive_time)
-        self._chunk_has_messages = True
-        recorded.count += 1
-        self._first_time = min(self._first_time, receive_time)
-        self._last_time = max(self._last_time, receive_time)
+        with self._stopping_on_error():
+            self._mcap.add_message(self._topics[topic].channel_id, receive_time, data)
 
     def flush(self) -> None:
         """Hands everything to the operating system, where it survives SIGKILL (but not a power cut)."""
@@ -109,9 +83,6 @@ class BagWriter:
             return
         with self._stopping_on_error():
             self._mcap.flush()
-        if self._chunk_has_messages:  # otherwise the library keeps the definitions for the next chunk
-            self._chunk_bytes = _CHUNK_FRAMING
-            self._chunk_has_messages = False
 
     def close(self) -> None:
         """Adds the index and metadata.yaml, which `ros2 bag` needs and our reader does not."""
@@ -120,9 +91,8 @@ class BagWriter:
             return
         metadata = self._metadata()
         with self._stopping_on_error():
-            self._mcap.add_metadata('rosbag2', {'serialized_metadata': _to_yaml(metadata)})
-            self._mcap.finish()
-            self._file.flush()
+            self._mcap.finish('rosbag2', {'serialized_metadata': _to_yaml(metadata)})
+            self._scratch.close()
             os.fsync(self._file.fileno())
             self._file.close()
             (self._folder / METADATA_FILE).write_text(_to_yaml({METADATA_KEY: metadata}), encoding='utf-8')
@@ -133,30 +103,27 @@ class BagWriter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _make_room(self, size: int) -> None:
-        if self._chunk_bytes + size > _CHUNK_BYTES:
-            self.flush()
-        self._chunk_bytes += size
-
     @contextmanager
     def _stopping_on_error(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            with suppress(OSError):
-                self._file.close()
+            for file in (self._scratch, self._file):
+                with suppress(OSError):
+                    file.close()
             raise JobFailed(
                 f'Recording to {self._folder} stopped: {error.strerror}. What was written stays readable.'
             ) from error
 
     def _metadata(self) -> dict[str, Any]:
-        start = min(self._first_time, self._last_time)
+        start = self._mcap.first_time
+        counts = self._mcap.counts
 
         def extent() -> dict[str, Any]:  # fresh objects each time, or YAML would use aliases
             return {
-                'duration': {'nanoseconds': self._last_time - start},
+                'duration': {'nanoseconds': self._mcap.last_time - start},
                 'starting_time': {'nanoseconds_since_epoch': start},
-                'message_count': sum(topic.count for topic in self._topics.values()),
+                'message_count': counts.total(),
             }
 
         return {
@@ -164,7 +131,8 @@ class BagWriter:
             'storage_identifier': 'mcap',
             **extent(),
             'topics_with_message_count': [
-                {'topic_metadata': topic.description, 'message_count': topic.count} for topic in self._topics.values()
+                {'topic_metadata': topic.description, 'message_count': counts[topic.channel_id]}
+                for topic in self._topics.values()
             ],
             'compression_format': '',
             'compression_mode': '',

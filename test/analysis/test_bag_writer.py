@@ -1,12 +1,17 @@
+import io
 import signal
+import struct
 import subprocess
 import sys
+import tracemalloc
+import zlib
 
 import pytest
 import yaml
 from mcap.reader import make_reader
 from mcap.records import Chunk
 from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.writer import CompressionType, Writer
 from rosbags.highlevel import AnyReader
 
 from analysis.sample_bags import byte_array, diagnostic_array, ramp, ramp_times, string
@@ -49,6 +54,29 @@ def test_the_official_library_reads_every_message(folder):
         reader = make_reader(file, validate_crcs=True)
         assert reader.get_header().profile == 'ros2'
         assert [(c.topic, s.name, m.log_time, m.data) for s, c, m in reader.iter_messages()] == MESSAGES
+
+
+def test_the_file_is_what_the_official_writer_makes(tmp_path):
+    """It also writes empty groups for attachments, so the two differ from the summary's offsets on."""
+    with BagWriter(tmp_path / 'bag') as writer:
+        writer.add_topic('/joint_states', JOINT_STATE)
+        for topic, _, time, data in ramp(50):
+            writer.write(topic, time, data)
+    ours = (tmp_path / 'bag' / 'bag_0.mcap').read_bytes()
+    reader = make_reader(io.BytesIO(ours))
+    official = Writer(theirs := io.BytesIO(), compression=CompressionType.NONE)
+    official.start('ros2')
+    schema, channel, _ = next(reader.iter_messages())
+    official.register_schema(schema.name, schema.encoding, schema.data)
+    official.register_channel(channel.topic, 'cdr', schema.id, channel.metadata)
+    for _, _, time, data in ramp(50):
+        official.add_message(channel.id, time, data, time)
+    official.flush()
+    official.add_metadata('rosbag2', next(reader.iter_metadata()).metadata)
+    official.finish()
+    summary_start, offsets_start, checksum = struct.unpack('<QQI', ours[-28:-8])
+    assert ours[:offsets_start] == theirs.getvalue()[:offsets_start]
+    assert checksum == zlib.crc32(ours[summary_start:-12])
 
 
 def test_rosbags_decodes_it_from_the_stored_definitions(folder):
@@ -106,13 +134,17 @@ def test_a_bag_without_messages_is_valid(tmp_path):
     assert (bag.topics, bag.warnings) == ([Topic('/run', STRING, 0)], [])
 
 
-def test_each_of_many_chunks_is_indexed(tmp_path):
+def test_each_of_many_chunks_is_indexed_in_flat_memory(tmp_path):
     messages = list(ramp(2000))
     with BagWriter(tmp_path / 'bag') as writer:
         writer.add_topic('/joint_states', JOINT_STATE)
+        tracemalloc.start()
         for topic, _, time, data in messages:
             writer.write(topic, time, data)
             writer.flush()
+        kept, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert kept < 50_000
     summary, _ = describe(tmp_path / 'bag' / 'bag_0.mcap')
     assert [index.message_start_time for index in summary.chunk_indexes] == list(range(2000))
     assert sorted(path.name for path in (tmp_path / 'bag').iterdir()) == ['bag_0.mcap', 'metadata.yaml']
