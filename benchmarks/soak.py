@@ -1,8 +1,8 @@
-"""Learns in lockstep through the graph, with the recorder, and follows each process's memory.
+"""Learns, or holds at 100 Hz, through the graph, with the recorder, and follows each process's memory.
 
 It fails if one grows by over 3 % after the first tenth, or if the bag lacks a command.
 
-python -m benchmarks.soak [--steps N]
+python -m benchmarks.soak [--steps N] [--hold] [--realtime] [--out FOLDER]
 """
 
 import argparse
@@ -17,6 +17,8 @@ from cvrl_ros.system.interruption import INTERRUPTED_STATUS
 from processes import CVRL, megabytes, played_steps, started
 
 _MARKS, _MOST_GROWTH = 10, 1.03
+_STEPS_OF_LEARNING = 1_000_000
+_STEPS_OF_HOLDING = 360_000
 
 
 def recorded_commands(folder: Path) -> int:
@@ -29,11 +31,18 @@ def recorded_commands(folder: Path) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('--steps', type=int, default=1_000_000)
-    steps, memory = parser.parse_args().steps, dict[str, list[float]]()
+    parser.add_argument('--steps', type=int, help='by default a million, or an hour of holding')
+    parser.add_argument('--hold', action='store_true', help='run the pretrained policy of acrobot_hold')
+    parser.add_argument('--realtime', action='store_true', help='at the speed of the clock, and not in lockstep')
+    parser.add_argument('--out', type=Path, help='keep the run and its bag here')
+    options = parser.parse_args()
+    steps = options.steps or (_STEPS_OF_HOLDING if options.hold else _STEPS_OF_LEARNING)
+    memory = dict[str, list[float]]()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, 'run')
+        folder = options.out or Path(scratch, 'run')
         command = [*CVRL, 'run', '--episodes=10000000', '--out', folder]
+        command += ['--rig=acrobot_hold', '--policy=pretrained'] if options.hold else []
+        command += ['--realtime'] if options.realtime else []
         with started(command, Path(scratch, 'log'), echo=False) as run:
             for mark in range(1, _MARKS + 1):
                 while played_steps(folder) < steps * mark / _MARKS:

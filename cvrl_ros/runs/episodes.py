@@ -2,12 +2,16 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from pathlib import Path
 from typing import Self
 
 from cvrl_ros.rigs.endings import BY_VALUE, Episode
 from cvrl_ros.rigs.tasks.base import Task
+from cvrl_ros.runs.episode_shelf import Shelf
 
 CSV_HEADER = b'seed,episode,steps,return,success\n'
+NO_SHELF = Shelf(Path())
 
 
 def counted_steps(episodes: Iterable[Episode], task: Task, longest: int | None = None) -> list[int]:
@@ -16,21 +20,26 @@ def counted_steps(episodes: Iterable[Episode], task: Task, longest: int | None =
 
 
 class EpisodeLog:
-    """Bare numbers, so that a long run's memory stays flat, and neither a copy nor the collector delays control."""
+    """Bare numbers, so that neither a copy nor the collector delays control. The earlier ones may lie on a shelf."""
 
     WIDTH = 4
     """An episode's numbers, which checkpoints hold. Its limit is known only to the process that played it."""
+    _BYTES = 8 * WIDTH
 
-    def __init__(self, numbers: Iterable[float] = ()) -> None:
+    def __init__(self, numbers: Iterable[float] = (), shelf: Shelf = NO_SHELF) -> None:
+        self.shelf = shelf
         self.numbers = array('d', numbers)
+        """Of those after the shelf's."""
         self._keys = ['']
         self._limits = bytearray(len(self))  # places in `_keys`
 
     def __len__(self) -> int:
-        return len(self.numbers) // self.WIDTH
+        return self.shelf.size // self._BYTES + len(self.numbers) // self.WIDTH
 
     def __iter__(self) -> Iterator[Episode]:
-        for number, steps, reward, ending, limit in zip(*[iter(self.numbers)] * self.WIDTH, self._limits, strict=True):
+        for number, steps, reward, ending, limit in zip(
+            *[self._numbers_from(0)] * self.WIDTH, self._limits, strict=True
+        ):
             yield Episode(int(number), int(steps), reward, BY_VALUE[int(ending)], self._keys[limit])
 
     def append(self, episode: Episode) -> None:
@@ -41,7 +50,17 @@ class EpisodeLog:
 
     def since(self, count: int) -> Self:
         """A copy of the numbers, without the first so many episodes."""
-        return type(self)(self.numbers[count * self.WIDTH :])
+        return type(self)(self._numbers_from(count))
+
+    def leave_to(self, shelf: Shelf) -> None:
+        """Forgets what this longer shelf holds."""
+        del self.numbers[: (shelf.size - self.shelf.size) // self.numbers.itemsize]
+        self.shelf = shelf
+
+    def _numbers_from(self, episode: int) -> Iterator[float]:
+        start = episode * self._BYTES
+        shelved = chain.from_iterable(array('d', block) for block in self.shelf.blocks(start))
+        return chain(shelved, self.numbers[max(start - self.shelf.size, 0) // self.numbers.itemsize :])
 
 
 def episode_lines(seed: int, episodes: Iterable[Episode]) -> bytes:

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, Self
 
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.errors import BadInput
-from cvrl_ros.runs.episodes import CSV_HEADER, EpisodeLog, episode_lines
+from cvrl_ros.runs.episode_shelf import Shelf
+from cvrl_ros.runs.episode_table import EpisodeTable
+from cvrl_ros.runs.episodes import EpisodeLog
 from cvrl_ros.runs.learner import Learner
 from cvrl_ros.runs.plan import Run
 from cvrl_ros.runs.summary import summary_text
@@ -22,12 +24,14 @@ from cvrl_ros.storage.yaml_text import dump_yaml, parse_yaml, read_yaml
 
 _RESULTS = ('episodes.csv', 'policy.npz', 'policies', 'checkpoints', 'report.html', 'summary.json', 'bag')
 _REPORT_BYTES = 4 * 2**20
+_EPISODES_TO_SHELVE = 500  # Fewer are not worth a file for each seed.
 
 
 class Snapshot(NamedTuple):
     policies: dict[Path, Policy]
     new_episodes: dict[int, EpisodeLog]
     """Since the last write that succeeded."""
+    to_shelve: dict[int, bytes]
 
 
 class RunFolder:
@@ -37,7 +41,8 @@ class RunFolder:
         self.description, self.report = self.path / 'run.yaml', self.path / 'report.html'
         self._summary, self._checkpoints = self.path / 'summary.json', self.path / 'checkpoints'
         self._saved_episodes = Counter[int]()
-        self._saved_lines = dict.fromkeys(run.seeds, b'')  # or each save would take longer than the last
+        self._table = EpisodeTable(self.path / 'episodes.csv', run.seeds)
+        self._shelves: dict[int, Shelf] = {}
 
     def check(self) -> None:
         """Refuse a folder that this run may not use. Changes nothing."""
@@ -81,6 +86,7 @@ class RunFolder:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._table.close()
         self._lock.close()
 
     def abandon(self) -> None:
@@ -94,13 +100,17 @@ class RunFolder:
         learners = [Learner(self.run, seed) for seed in self.run.seeds]
         for learner in learners:
             if checkpoint := self._read_checkpoint(learner.seed):
-                learner.resume(checkpoint)
+                self._shelves[learner.seed] = self._shelf_of(learner.seed, checkpoint)
+                learner.resume(checkpoint, self._shelves[learner.seed])
         return learners
 
     def played_episodes(self) -> int:
         """Of the first seed, without making its agent."""
-        checkpoint = self._read_checkpoint(self.run.seeds[0])
-        return len(checkpoint.arrays['episodes']) if checkpoint else 0
+        seed = self.run.seeds[0]
+        checkpoint = self._read_checkpoint(seed)
+        return (
+            len(EpisodeLog(checkpoint.arrays['episodes'].flat, self._shelf_of(seed, checkpoint))) if checkpoint else 0
+        )
 
     def save(self, learners: Sequence[Learner], *, resumable: bool = True) -> None:
         self.write(self.snapshot(learners, resumable=resumable))
@@ -108,15 +118,19 @@ class RunFolder:
     def snapshot(self, learners: Sequence[Learner], *, resumable: bool = True) -> Snapshot:
         """What `write` needs, which stays as it is while the learners go on."""
         policies = {}
+        to_shelve = {}
         for learner in learners:
+            episodes = learner.episodes
+            episodes.leave_to(self._shelves.get(learner.seed, episodes.shelf))
             # A lone learner may have learned from part of an episode.
             if len(learners) == 1 or len(learner.episodes) > self._saved_episodes[learner.seed]:
                 if resumable:
                     policies[self._checkpoint(learner.seed)] = learner.checkpoint()
+                if resumable and len(episodes.numbers) >= _EPISODES_TO_SHELVE * EpisodeLog.WIDTH:
+                    to_shelve[learner.seed] = episodes.numbers.tobytes()
                 policies[self.policy_path(learner.seed)] = learner.policy()
-        return Snapshot(
-            policies, {each.seed: each.episodes.since(self._saved_episodes[each.seed]) for each in learners}
-        )
+        new = {each.seed: each.episodes.since(self._saved_episodes[each.seed]) for each in learners}
+        return Snapshot(policies, new, to_shelve)
 
     def write(self, snapshot: Snapshot) -> None:
         from cvrl_ros.agents.policy_file import write_policy
@@ -124,10 +138,10 @@ class RunFolder:
         for path, policy in snapshot.policies.items():
             write_policy(path, policy)
         new = snapshot.new_episodes
-        lines = {seed: saved + episode_lines(seed, new[seed]) for seed, saved in self._saved_lines.items()}
-        write_atomically(self.path / 'episodes.csv', b''.join([CSV_HEADER, *lines.values()]))
-        self._saved_lines = lines
+        self._table.extend(new)
         self._saved_episodes.update({seed: len(episodes) for seed, episodes in new.items()})
+        for seed, content in snapshot.to_shelve.items():
+            self._shelves[seed] = (self._shelves.get(seed) or self._shelf_of(seed)).extended(content)
 
     def finish(self, summary: dict[str, Any]) -> None:
         write_atomically(self._summary, json.dumps(summary, indent=2).encode())
@@ -158,16 +172,22 @@ class RunFolder:
     def _checkpoint(self, seed: int) -> Path:
         return self._checkpoints / f'seed-{seed}.npz'
 
+    def _shelf_of(self, seed: int, checkpoint: Policy | None = None) -> Shelf:
+        size, checksum = map(int, checkpoint.arrays.get('shelf', (0, 0)) if checkpoint else (0, 0))
+        return Shelf(self._checkpoint(seed).with_suffix('.episodes'), size, checksum)
+
     def _read_checkpoint(self, seed: int) -> Policy | None:
         from cvrl_ros.agents.policy_file import read_policy
 
         path = self._checkpoint(seed)
         if not path.exists():
             return None
-        with suppress(BadInput):
+        with suppress(BadInput, ValueError, TypeError):
             checkpoint = read_policy(path)
             if 'episodes' in checkpoint.arrays and checkpoint.settings == self.run.settings:
-                return checkpoint
+                if (shelf := self._shelf_of(seed, checkpoint)).is_whole():
+                    return checkpoint
+                path = shelf.path
         raise self._refusal(f'checkpoints/{path.name} is damaged or not of this run, which cannot go on without it')
 
     def _refusal(self, problem: str) -> BadInput:

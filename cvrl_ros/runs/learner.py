@@ -7,7 +7,8 @@ from cvrl_ros.agents.base import Agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.agents.watching import Watch
 from cvrl_ros.rigs.endings import Ending
-from cvrl_ros.runs.episodes import EpisodeLog
+from cvrl_ros.runs.episode_shelf import Shelf
+from cvrl_ros.runs.episodes import NO_SHELF, EpisodeLog
 from cvrl_ros.runs.plan import Run
 
 
@@ -40,13 +41,15 @@ class Learner:
         return Policy.of(self.run.agent, self.agent)
 
     def checkpoint(self) -> Policy:
-        """A policy that also holds the episodes so far, so that one atomic write keeps both in step."""
+        """A policy with the latest episodes and the shelf's size, so that one atomic write keeps all in step."""
         import numpy as np
 
         arrays = {name: array.copy() for name, array in self.agent.checkpoint_arrays().items()}
         arrays['episodes'] = np.array(self.episodes.numbers).reshape(-1, EpisodeLog.WIDTH)
+        if (shelf := self.episodes.shelf).size:
+            arrays['shelf'] = np.array([shelf.size, shelf.checksum])
         return replace(self.policy(), arrays=arrays)
 
-    def resume(self, checkpoint: Policy) -> None:
+    def resume(self, checkpoint: Policy, shelf: Shelf = NO_SHELF) -> None:
         checkpoint.load_into(self.agent)
-        self.episodes = EpisodeLog(checkpoint.arrays['episodes'].flat)
+        self.episodes = EpisodeLog(checkpoint.arrays['episodes'].flat, shelf)

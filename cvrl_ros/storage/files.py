@@ -20,21 +20,25 @@ def check_writable(folder: Path, out: Path) -> None:
         raise refusal(out, f'{nearest} is not a folder that can be written to')
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_failure(path: Path, error: OSError) -> JobFailed:
+    return JobFailed(f'{path}: cannot write: {error.strerror}.')
+
+
+def write_atomically(path: Path, content: bytes | Iterator[bytes]) -> None:
     """Readers see the old file or the new one, even after a crash or with a full disk."""
     draft = path.with_name(f'.{path.name}.{os.getpid()}.tmp')
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open('wb') as file:
-                file.write(content)
+                file.writelines([content] if isinstance(content, bytes) else content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise JobFailed(f'{path}: cannot write: {error.strerror}.') from error
+        raise write_failure(path, error) from error
 
 
 def remove_drafts(folder: Path) -> None:
