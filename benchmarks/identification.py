@@ -153,7 +153,7 @@ def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
     for rig, rows in cases:
         started, true = time.process_time(), terms_of(rig)
         with contextlib.suppress(BadInput):
-            fit = trusted_fit(as_log(rows), rig.gravity)
+            fit = trusted_fit(as_log(rows), rig)
             misses = 100 * term_error(fit.terms, true), 1000 * abs(fit.terms.delay - true.delay)
             results.append((*misses, time.process_time() - started))
     figures = zip(('terms, %', 'delay, ms', 'CPU, s'), np.median(results, 0), np.max(results, 0), strict=True)

@@ -7,17 +7,20 @@ from typing import Self
 
 import numpy as np
 
+from cvrl_ros.identification.backlash import can_show_backlash, shifts_by_backlash
 from cvrl_ros.identification.first_guess import first_guesses
 from cvrl_ros.identification.log import Log
 from cvrl_ros.identification.motor import as_written
 from cvrl_ros.identification.shooting import OUTLIER, Solution, shoot
 from cvrl_ros.identification.stretches import Stretches
 from cvrl_ros.identification.terms import ALWAYS_FITTED, ZEROS, Terms
+from cvrl_ros.rigs.acrobot import AcrobotRig
 
 _OVERLAP = 4
 _TRIAL_STRETCHES, _MOST_STRETCHES = 60, 400
-# A term that few rigs have can soak up other errors, so it is believed only if it leaves this share of them.
-_CONVINCING = 0.6
+# A term that not every rig has can soak up other errors, so it is believed only if it leaves this share of them.
+_CONVINCING = {'no_board': 0.6, 'torque_limit': 0.6, 'backlash': 0.9, 'lag': 0.8}
+_FIRST_BACKLASH, _LEAST_BACKLASH = 0.02, 0.002
 _SIGNIFICANT = 3.0  # standard errors
 _LEAST_DEAD_BAND_ERROR = 0.003
 _MOST_BACK_EMF_DOUBT = 0.08
@@ -51,17 +54,18 @@ class Fit:
         return replace(self, terms=self.terms.scaled(factor), scatter=self.scatter.scaled(factor))
 
 
-def fit_log(log: Log) -> Fit:
+def fit_log(log: Log, template: AcrobotRig) -> Fit:
+    """The template only says where the motor and its encoder are, and how heavy a shoulder's rotor is."""
     # Short stretches forgive a poor first guess; the final ones last a third of a swing.
     best = _first_fit(log)
     if log.duties and log.duties.back_emf:
         # Someone else's driver may have made the log, and its torques are then what they say.
-        best = _if_convincing(_first_fit(replace(log, duties=None)), best)
+        best = _if_convincing(_first_fit(replace(log, duties=None)), best, 'no_board')
     log = best.stretches.log
     duration = float(np.clip(2 * best.terms.swing_time, log.tempo, 4 * log.tempo))
     best = shoot(_stretches(log, duration, _TRIAL_STRETCHES), best.terms, best.fitted, 20)
-    best = _with_torque_limit(best)
-    best = shoot(_stretches(log, duration, _MOST_STRETCHES), best.terms, best.fitted, 15)
+    best = _with_lag(_with_backlash(_with_torque_limit(best), template))
+    best = shoot(_stretches(best.stretches.log, duration, _MOST_STRETCHES), best.terms, best.fitted, 15)
     return _assess(_without_unshown_motor_terms(best))
 
 
@@ -79,8 +83,9 @@ def _best(solutions: list[Solution]) -> Solution:
     return min(solutions, key=lambda solution: solution.cost(typical_error))
 
 
-def _if_convincing(other: Solution, plain: Solution) -> Solution:
-    return other if other.cost(plain.typical_error) < _CONVINCING * plain.cost(plain.typical_error) else plain
+def _if_convincing(other: Solution, plain: Solution, term: str) -> Solution:
+    share = other.cost(plain.typical_error) / plain.cost(plain.typical_error)
+    return other if share < _CONVINCING[term] else plain
 
 
 def _first_fit(log: Log) -> Solution:
@@ -100,7 +105,26 @@ def _with_torque_limit(plain: Solution) -> Solution:
         for share, limit in ((1.0, 0.7), (0.7, 0.4))
     ]
     limited = _best([shoot(plain.stretches, guess, plain.fitted | {'torque_limit'}, 15) for guess in guesses])
-    return _if_convincing(limited, plain) if limited.terms.torque_limit < 0.95 * peak else plain
+    return _if_convincing(limited, plain, 'torque_limit') if limited.terms.torque_limit < 0.95 * peak else plain
+
+
+def _with_backlash(plain: Solution, template: AcrobotRig) -> Solution:
+    if not can_show_backlash(plain.terms, template):
+        return plain
+    log = plain.stretches.log
+    terms = plain.terms._replace(backlash=_FIRST_BACKLASH)
+    for _ in range(2):  # How long a crossing takes depends on the gap.
+        stretches = plain.stretches.of(replace(log, shifts=shifts_by_backlash(log, terms, template)))
+        loose = shoot(stretches, terms, plain.fitted | {'backlash'}, 4)
+        terms = loose.terms
+        if terms.backlash < _LEAST_BACKLASH:
+            return plain
+    return _if_convincing(loose, plain, 'backlash')
+
+
+def _with_lag(plain: Solution) -> Solution:
+    guess = plain.terms._replace(lag=max(0.7 * plain.terms.delay, plain.stretches.log.interval / 2))
+    return _if_convincing(shoot(plain.stretches, guess, plain.fitted | {'lag'}, 5), plain, 'lag')
 
 
 def _without_unshown_motor_terms(solution: Solution) -> Solution:

@@ -60,7 +60,7 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
     from cvrl_ros.identification import fit, judgement, motor, prediction, report, rig_file
 
     print(f'fitting {len(fitted_log.time):,} samples over {fitted_log.time[-1]:.1f} s', file=sys.stderr)
-    result = judgement.trusted_fit(motor.with_duties(fitted_log, template), template.gravity)
+    result = judgement.trusted_fit(motor.with_duties(fitted_log, template), template)
     result = rig_file.in_units_of_the_new_file(result, template)
     content = rig_file.describe_fitted_rig(result, template)
     parse_rig({'name': path.stem, **content}, f'the fit of {log}, in the template {rig}')

@@ -27,9 +27,10 @@ _CONVENTIONS = (
 _RICHER = 'Record 20 s or more, with torque at several frequencies and swings past 1 rad, as `cvrl excite` does.'
 
 
-def trusted_fit(log: Log, gravity: float) -> Fit:
+def trusted_fit(log: Log, template: AcrobotRig) -> Fit:
     """Its log is the part that it rests on. Raises `BadInput` if there is none."""
-    fit = fit_log(log)
+    gravity = template.gravity
+    fit = fit_log(log, template)
     try:
         _check(fit, log, gravity)
     except BadInput:
@@ -38,7 +39,7 @@ def trusted_fit(log: Log, gravity: float) -> Fit:
             early = log.until(share * log.time[-1])
             with suppress(BadInput):
                 if len(early.time) >= FEWEST_SAMPLES and early.torques.any():
-                    _check(fit := fit_log(early), early, gravity)
+                    _check(fit := fit_log(early, template), early, gravity)
                     if fit.leeway < _DOUBTFUL_LEEWAY:
                         warning = f'Only the first {early.time[-1]:.1f} s are used: no one model fits the whole log.'
                         return replace(fit, log=replace(fit.log, warnings=(*log.warnings, warning)))

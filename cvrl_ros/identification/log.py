@@ -44,6 +44,8 @@ class Log:
     driver_rig: Rig | None = None
     """The rig file that a real rig's driver had, if the recording says."""
     duties: Duties | None = None
+    shifts: np.ndarray | None = None
+    """(sample, joint): how far each reading moves for one radian of backlash, once that has been worked out."""
 
     @cached_property
     def speeds(self) -> np.ndarray:

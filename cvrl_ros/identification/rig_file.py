@@ -78,6 +78,7 @@ def _actuator(fit: Fit, rig: AcrobotRig) -> dict[str, float]:
         'added_inertia': terms.drag * (frame + delay),
         'effort_limit': terms.torque_limit,
         'lag': min(terms.lag, 0.99 * delay),
+        'backlash': terms.backlash,
     }
     return {key: float(f'{value:.3g}') for key, value in found.items() if 0 < value < math.inf}
 

@@ -1,5 +1,8 @@
 """Short stretches of a log, and what variants of a model predict for them."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from cvrl_ros.errors import BadInput
@@ -33,15 +36,21 @@ class Stretches:
             raise BadInput(f'{log.source}: it holds too little motion without a pause. Record ten swings or more.')
         self.firsts = moving[np.linspace(0, len(moving) - 1, min(most, len(moving))).astype(int)]
 
+    def of(self, log: Log) -> Self:
+        """The same stretches of a log with the same samples."""
+        other = copy(self)
+        other.log = log
+        return other
+
     @property
     def time(self) -> np.ndarray:
         """(stretch, sample)"""
-        return self._time[self.firsts[:, None] + np.arange(self.samples)]
+        return self._cut(self._time)
 
     @property
     def measured(self) -> np.ndarray:
         """(stretch, sample, joint)"""
-        return self._angles[self.firsts[:, None] + np.arange(self.samples)]
+        return self._cut(self._angles)
 
     def set_step(self, longest: float) -> None:
         """Divide the time between samples into steps, so that integration lands on every sample."""
@@ -61,4 +70,10 @@ class Stretches:
         loads = Loads(rows.ravel(), efforts, drags)
         starts = starts - np.vstack([terms.zeros, 0 * terms.zeros])
         steps = Steps(self._bounds, np.diff(self._edges))
-        return play(terms.coefficients(), starts, self.firsts, self.samples, steps, loads) + terms.zeros
+        angles = play(terms.coefficients(), starts, self.firsts, self.samples, steps, loads) + terms.zeros
+        if self.log.shifts is not None:
+            angles += self._cut(self.log.shifts[self.log.kept])[..., None] * terms.backlash
+        return angles
+
+    def _cut(self, samples: np.ndarray) -> np.ndarray:
+        return samples[self.firsts[:, None] + np.arange(self.samples)]

@@ -26,6 +26,7 @@ class Coordinates(NamedTuple):
     elbow_zero: Any
     log_torque_limit: Any
     lag: Any
+    backlash: Any
     log_full_effort: Any
     dead_band: Any
     back_emf: Any
@@ -42,6 +43,7 @@ def _range_of(coordinate: str) -> tuple[float, float]:
         'delay': (-0.3, 0.3),
         'zero': (-0.35, 0.35),
         'lag': (0, 0.3),
+        'backlash': (0, 0.2),
         'band': (0, 0.5),
         'emf': (0, 10),
     }
@@ -77,6 +79,7 @@ class Terms(NamedTuple):
     """Where the motors stop following the command."""
     lag: Any = 0.0
     """The part of the delay that is a first-order lag."""
+    backlash: Any = 0.0
     full_effort: Any = 1.0
     """At full duty and standstill. It sets the unit of mass, and is not fitted. A log without duties needs none."""
     dead_band: Any = 0.0
@@ -108,6 +111,7 @@ class Terms(NamedTuple):
             elbow_zero=given.elbow_zero,
             torque_limit=np.exp(given.log_torque_limit),
             lag=given.lag,
+            backlash=given.backlash,
             full_effort=np.exp(given.log_full_effort),
             dead_band=given.dead_band,
             back_emf=given.back_emf,
@@ -131,6 +135,7 @@ class Terms(NamedTuple):
             elbow_zero=self.elbow_zero,
             log_torque_limit=np.log(self.torque_limit),
             lag=self.lag,
+            backlash=self.backlash,
             log_full_effort=np.log(self.full_effort),
             dead_band=self.dead_band,
             back_emf=self.back_emf,
@@ -220,4 +225,4 @@ class Terms(NamedTuple):
 
 ALWAYS_FITTED = Terms._fields[: Terms._fields.index('torque_limit')]
 UNITS = *['kg·m²'] * 4, *['N·m'] * 2, *['N·m·s'] * 2, *['N·m'] * 2, 's', 'rad', 'rad'
-UNITS += 'N·m', 's', 'N·m', 'of full duty', 'of the supply per rad/s'
+UNITS += 'N·m', 's', 'rad', 'N·m', 'of full duty', 'of the supply per rad/s'

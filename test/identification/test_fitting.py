@@ -16,7 +16,7 @@ from identification.virtual_logs import swings, virtual
 @pytest.mark.parametrize(('seed', 'fault'), [(0, 'saturation'), (2, 'crash'), (3, 'noisy stamps')])
 def test_rigs_of_any_size_are_recovered_from_faulty_logs(seed, fault):
     rig, rows = virtual.any_case(seed, fault)
-    fit = trusted_fit(virtual.as_log(rows), rig.gravity)
+    fit = trusted_fit(virtual.as_log(rows), rig)
     assert virtual.term_error(fit.terms, virtual.terms_of(rig)) < 0.02
     assert fit.terms.delay == pytest.approx(rig.delay, abs=0.002)
     assert np.isfinite(fit.terms.torque_limit) == (fault == 'saturation')
@@ -25,7 +25,7 @@ def test_rigs_of_any_size_are_recovered_from_faulty_logs(seed, fault):
 def test_a_fault_that_lasts_most_of_the_run_is_cut_off():
     rig, rows = virtual.bench_like_case(1, seconds=12)
     rows[350:, 3] = rows[:349:-1, 3]
-    fit = trusted_fit(virtual.as_log(rows), rig.gravity)
+    fit = trusted_fit(virtual.as_log(rows), rig)
     assert virtual.term_error(fit.terms, virtual.terms_of(rig)) < 0.02
     assert 'Only the first' in fit.log.warnings[0]
 
@@ -33,7 +33,7 @@ def test_a_fault_that_lasts_most_of_the_run_is_cut_off():
 def test_a_reversed_motor_is_refused():
     rig, rows = virtual.bench_like_case(0, seconds=2)
     with pytest.raises(BadInput, match='same way round'):
-        trusted_fit(virtual.as_log(rows * [1, 1, 1, -1]), rig.gravity)
+        trusted_fit(virtual.as_log(rows * [1, 1, 1, -1]), rig)
 
 
 @given(
@@ -42,7 +42,7 @@ def test_a_reversed_motor_is_refused():
     friction=st.tuples(*[st.floats(0, 0.02)] * 4),
 )
 def test_any_positive_definite_fit_becomes_a_rig_with_the_same_terms(sizes, couplings, friction):
-    terms = Terms.at(np.array([*sizes[:2], *couplings, *sizes[2:], *friction, 0.01, *[0] * 7]))
+    terms = Terms.at(np.array([*sizes[:2], *couplings, *sizes[2:], *friction, 0.01, *[0] * 8]))
     terms = terms._replace(torque_limit=np.inf)
     fit = Fit(
         virtual.as_log(swings()),
