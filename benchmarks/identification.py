@@ -16,7 +16,8 @@ from cvrl_ros import load_rig
 from cvrl_ros.errors import BadInput
 from cvrl_ros.identification.job import HORIZONS, identify, read_log
 from cvrl_ros.identification.judgement import trusted_fit
-from cvrl_ros.identification.log import Log, checked_log, interpolate
+from cvrl_ros.identification.log import Log, interpolate
+from cvrl_ros.identification.samples import checked_log
 from cvrl_ros.identification.terms import Terms
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
 from cvrl_ros.rigs.schema import Rig

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,20 @@ _COUNTERS = {
     'missed_periods': ('control period', 'over before a command came'),
     'link_errors': ('frame', 'damaged or lost on the serial link'),
 }
+
+
+class _Spacing(NamedTuple):
+    time: np.ndarray
+    """The end of each interval."""
+    intervals: np.ndarray
+    usual: float
+    gaps: np.ndarray
+
+
+def _spacing(time: np.ndarray) -> _Spacing:
+    intervals = np.diff(time)
+    usual = float(np.median(intervals))
+    return _Spacing(time[1:], intervals, usual, np.flatnonzero(intervals > _GAP_INTERVALS * usual))
 
 
 class Timing:
@@ -79,13 +94,12 @@ class Timing:
         self._tables.append(Table("The plant's last report", ['key', 'value'], list(statuses[-1].values.items())))
 
     def _gaps(self, table: JointTable) -> None:
-        intervals = np.diff(table.time)
-        time = table.time[1:][intervals > 0]
-        intervals = intervals[intervals > 0]
-        if not len(intervals):
+        """Each publisher has a rate of its own. That with the most gaps is shown."""
+        clocks = {id(rows): rows for rows in table.clocks.values()}.values()
+        spacings = [_spacing(time) for rows in clocks if len(time := np.unique(table.time[rows])) > 1]
+        if not spacings:
             return
-        usual = float(np.median(intervals))
-        gaps = np.flatnonzero(intervals > _GAP_INTERVALS * usual)
+        time, intervals, usual, gaps = max(spacings, key=lambda spacing: (len(spacing.gaps), len(spacing.time)))
         self.figures |= {'rate': 1 / usual, 'gaps': len(gaps)}
         self._add_trace('Interval between joint states', time, intervals)
         if len(gaps):

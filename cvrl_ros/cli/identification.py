@@ -23,11 +23,13 @@ def identify(
         ),
     ] = None,
     validate: Annotated[str | None, Option(help='Another log, to test the fitted model on.')] = None,
+    topic: Annotated[str | None, Option(help="A bag's JointState topic, if several have these joints.")] = None,
+    joints: Annotated[str | None, Option(help="A,B: the log's names for the shoulder and the elbow.")] = None,
     as_json: Json = False,
 ) -> None:
     """Fit an Acrobot's or Pendubot's dynamics to a log of its angles and commanded torque."""
     from cvrl_ros.identification import job
 
-    summary = job.identify(log, rig, out, columns, validate)
+    summary = job.identify(log, rig, out, columns, validate, topic, joints)
     warn(summary['warnings'])
     show(summary, job.summary_text(summary), as_json)

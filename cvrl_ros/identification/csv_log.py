@@ -3,23 +3,26 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from cvrl_ros.analysis.joint_table import EFFORT_SUFFIX
 from cvrl_ros.errors import BadInput
-from cvrl_ros.identification.log import JOINTS, MOST_SAMPLES, Log, checked_log
+from cvrl_ros.identification.log import JOINTS, Log
+from cvrl_ros.identification.samples import MOST_SAMPLES, checked_log, holding_after
 from cvrl_ros.storage.inputs import CSV_LOG
 
 _SEPARATORS = ';\t|, '  # the likelier first: the last two also stand in and beside numbers
 _HEAD_LINES = 200
-_KNOWN_COLUMNS = (
-    ('time', 'shoulder', 'elbow', 'effort'),
-    ('time', 'pos_meas1', 'pos_meas2', 'tau_con1', 'tau_con2'),  # DFKI's double_pendulum project
-)
+_DFKI_COLUMNS = ['time', 'pos_meas1', 'pos_meas2', 'tau_con1', 'tau_con2']  # of the double_pendulum project
+_TOPIC_ECHO = re.compile(r'\d+,\d{1,9},[^,]*,[A-Za-z_/][^,]*,')  # seconds, nanoseconds, a frame and a joint's name
+_MONITOR_STAMP = re.compile(r'^\d\d:\d\d:\d\d\.\d{3} -> ')
+_MONITOR_LABEL = re.compile(r'([A-Za-z_]\w*): ?(?=[-+.\d]|nan)')
 _NUMBER = re.compile(r'[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?')
 _DECIMAL_COMMA_BETWEEN_SPACES = re.compile(r'(?<![^ ])[^ ,]+,[^ ,]+(?= )')
 _MISSING = {'', '-', 'nan', 'na', 'n/a', '#n/a', 'null', 'none'}
@@ -33,7 +36,7 @@ Table = tuple[np.ndarray, np.ndarray]
 """The lines' numbers, and their values."""
 
 
-def read_csv_log(path: Path, names: list[str] | None, driven_joint: str) -> Log:
+def read_csv_log(path: Path, names: list[str] | None, joints: Sequence[str], driven_joint: str) -> Log:
     """`names` are those in the header, or the columns' numbers, from 1. A lone torque is the driven joint's."""
     text = CSV_LOG.read(path).decode('utf-8-sig', errors='replace')
     if '\0' in text:
@@ -41,16 +44,46 @@ def read_csv_log(path: Path, names: list[str] | None, driven_joint: str) -> Log:
     lines = text.splitlines()
     if len(lines) - lines.count('') > _HEAD_LINES + MOST_SAMPLES:
         raise BadInput(f'{path}: a log has at most {MOST_SAMPLES:,} samples. Cut it: a minute of motion is enough.')
+    if lines and all(map(_TOPIC_ECHO.match, lines[:2])):
+        raise BadInput(
+            f'{path}: this is the output of `ros2 topic echo --csv`, which does not say which numbers are efforts. '
+            'Record with `ros2 bag record` and give the bag, or write a table of time, two angles and torque.'
+        )
+    source = str(path)
+    if plain := _without_monitor_marks(lines):
+        source += " (text from Arduino's serial monitor)"
+    efforts = [joint + EFFORT_SUFFIX for joint in joints]
+    torques = ['effort'], efforts, [efforts[JOINTS.index(driven_joint)]]
+    known = [*(['time', *joints, *torque] for torque in torques), _DFKI_COLUMNS]
     try:
-        return _read(str(path), lines, names, driven_joint)
+        return _read(source, plain or lines, names, known, driven_joint)
     except csv.Error as error:
         raise BadInput(f'{path}: not a table: {error}. Check its quotation marks.') from error
 
 
-def _read(source: str, lines: list[str], names: list[str] | None, driven_joint: str) -> Log:
+def _without_monitor_marks(lines: list[str]) -> list[str] | None:
+    """Arduino's monitor may put its own clock before each line, and its plotter a label before each number."""
+    head = lines[:_HEAD_LINES]
+    labels = max(
+        counts := Counter(tuple(_MONITOR_LABEL.findall(line)) for line in head), key=counts.__getitem__, default=()
+    )
+    if len(labels) < 4 and not any(map(_MONITOR_STAMP.match, head)):
+        return None
+    lines = [_MONITOR_STAMP.sub('', line) for line in lines]
+    if len(labels) < 4:
+        return lines
+    rows = [number for number, line in enumerate(lines) if tuple(_MONITOR_LABEL.findall(line)) == labels]
+    # The first sample gives way to the header, so that every line keeps its number.
+    lines[rows[0]] = re.sub(r': ?[^\s,;]+', '', lines[rows[0]])
+    for number in rows[1:]:
+        lines[number] = _MONITOR_LABEL.sub('', lines[number])
+    return lines
+
+
+def _read(source: str, lines: list[str], names: list[str] | None, known: list[list[str]], driven_joint: str) -> Log:
     separator = _sniff_separator(lines[:_HEAD_LINES])
     head = list(_rows(lines[:_HEAD_LINES], separator))
-    first = next((index for index, (_, cells) in enumerate(head) if _count_numbers(cells) >= 4), None)
+    first = next((index for index, (_, cells) in enumerate(head) if _is_sample(cells)), None)
     if first is None:
         raise BadInput(
             f'{source}: none of its first {_HEAD_LINES} lines holds four numbers. Give a table of time in seconds, '
@@ -61,12 +94,14 @@ def _read(source: str, lines: list[str], names: list[str] | None, driven_joint: 
     while first and _count_numbers(head[first - 1][1]) >= 2:
         first -= 1
     heading = [cells for _, cells in head[:first]]
-    columns = _find_columns(source, heading, names, width)
+    columns = _find_columns(source, heading, names, known, width)
     rows = islice(_rows(lines, separator), first, None)
     plain = _plain_table(lines, head[first][0], separator, columns, width)
     numbers, table = plain or _table(source, rows, heading, columns, width)
     _check_order(source, numbers, table[:, 0])
     torques = table[:, 3:]
+    if any(cell.endswith(EFFORT_SUFFIX) for row in heading for cell in row[columns[-1] :][:1]):
+        torques = holding_after(table[:, 0], torques)  # as in the bag that `cvrl analyze` took them from
     if len(columns) == 4:
         torques = torques * [joint == driven_joint for joint in JOINTS]
     return checked_log(source, table[:, 0], table[:, 1:3], torques, [])
@@ -93,9 +128,17 @@ def _count_numbers(cells: list[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
 
 
-def _find_columns(source: str, heading: list[list[str]], names: list[str] | None, width: int) -> list[int]:
+def _is_sample(cells: list[str]) -> bool:
+    """Where signals have rows of their own, a row may hold only a time and one value."""
+    numbers = _count_numbers(cells)
+    return numbers >= 4 or (numbers >= 2 and numbers + cells.count('') == len(cells) >= 4)
+
+
+def _find_columns(
+    source: str, heading: list[list[str]], names: list[str] | None, known: list[list[str]], width: int
+) -> list[int]:
     for index, header in reversed(list(enumerate(heading))):
-        for wanted in [names] if names else _KNOWN_COLUMNS:
+        for wanted in [names] if names else known:
             matches = [[n for n, cell in enumerate(header) if _is_called(cell, name)] for name in wanted]
             if not all(matches):
                 continue

@@ -62,8 +62,8 @@ def _rule_of_thumb(log: Log) -> Terms:
     return _physical(terms, log)
 
 
-def _smoothed_guess(log: Log, regressors: np.ndarray, smoothing: float) -> Terms:
-    """At the delay and the dead band that suit it best."""
+def _smoothed_guess(log: Log, regressors: np.ndarray, smoothing: float) -> tuple[float, Terms]:
+    """The relative error and the terms, at the delay and the dead band that suit it best."""
     width = smoothing * log.tempo / log.interval
     activity = gaussian_filter1d(np.linalg.norm(log.smoothed(1), axis=1), 2 * width)
     rows = np.flatnonzero(activity >= 0.2 * np.sqrt(np.mean(activity**2)))
@@ -83,10 +83,16 @@ def _smoothed_guess(log: Log, regressors: np.ndarray, smoothing: float) -> Terms
         dead_bands += list(np.linspace(0, min(0.5, 0.7 * np.abs(log.duties.values).max()), 8))
     dead_band = min(dead_bands, key=lambda each: regress(delays[1], each)[0])
     delay = min(delays, key=lambda each: regress(each, dead_band)[0])
-    return _physical(regress(delay, dead_band)[1], log)._replace(delay=delay, dead_band=dead_band)
+    error, terms = regress(delay, dead_band)
+    return error, _physical(terms, log)._replace(delay=delay, dead_band=dead_band)
+
+
+def regression_error(log: Log) -> float:
+    """The share of the torque that no Acrobot accounts for. It is a quick way to compare readings of one log."""
+    return _smoothed_guess(log, _regressors(log), 0.3)[0]
 
 
 def first_guesses(log: Log) -> list[Terms]:
     """For light smoothing and for heavy, and one in case both collapse."""
     regressors = _regressors(log)
-    return [*(_smoothed_guess(log, regressors, smoothing) for smoothing in (0.15, 0.5)), _rule_of_thumb(log)]
+    return [*(_smoothed_guess(log, regressors, smoothing)[1] for smoothing in (0.15, 0.5)), _rule_of_thumb(log)]

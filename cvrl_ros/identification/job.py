@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cvrl_ros import load_rig
-from cvrl_ros.bags.options import check_bag_path
+from cvrl_ros.bags.options import check_bag_path, split_joints
 from cvrl_ros.errors import BadInput
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.loading import parse_rig
@@ -32,21 +33,42 @@ def parse_columns(columns: str) -> list[str]:
     return names
 
 
-def read_log(path: str | Path, names: list[str] | None = None, driven_joint: str = 'elbow') -> Log:
+def parse_joints(joints: str) -> list[str]:
+    names = split_joints(joints)
+    if len(names) != 2 or len(set(names)) != 2:
+        raise BadInput(f"joints: give two different names, the shoulder's and then the elbow's, not `{joints}`")
+    return names
+
+
+def read_log(
+    path: str | Path,
+    names: list[str] | None = None,
+    driven_joint: str = 'elbow',
+    topic: str | None = None,
+    joints: Sequence[str] = ('shoulder', 'elbow'),
+) -> Log:
     """A wrong path is refused before the slow imports."""
     path = Path(os.path.expanduser(path))
     if os.path.isdir(path) or path.suffix in _BAG_SUFFIXES or path.name == 'metadata.yaml':
         check_bag_path(path)
         from cvrl_ros.identification.bag_log import read_bag_log
 
-        return read_bag_log(path, driven_joint)
+        return read_bag_log(path, topic, joints, driven_joint)
     CSV_LOG.check(path)
     from cvrl_ros.identification.csv_log import read_csv_log
 
-    return read_csv_log(path, names, driven_joint)
+    return read_csv_log(path, names, joints, driven_joint)
 
 
-def identify(log: str, rig: str, out: str, columns: str | None = None, validate: str | None = None) -> dict[str, Any]:
+def identify(
+    log: str,
+    rig: str,
+    out: str,
+    columns: str | None = None,
+    validate: str | None = None,
+    topic: str | None = None,
+    joints: str | None = None,
+) -> dict[str, Any]:
     """Writes the rig file and its report, and returns the summary."""
     template = load_rig(rig)
     path = Path(os.path.expanduser(out))
@@ -54,8 +76,9 @@ def identify(log: str, rig: str, out: str, columns: str | None = None, validate:
         raise BadInput(f'{rig}: kind: only an Acrobot or Pendubot can be identified. Give one such as acrobot_bench.')
     _check_free(path)
     names = parse_columns(columns) if columns is not None else None
-    fitted_log = read_log(log, names, template.driven_joint)
-    other_log = read_log(validate, names, template.driven_joint) if validate else None
+    choices = names, template.driven_joint, topic, template.joint_names if joints is None else parse_joints(joints)
+    fitted_log = read_log(log, *choices)
+    other_log = read_log(validate, *choices) if validate else None
 
     from cvrl_ros.identification import fit, judgement, motor, prediction, report, rig_file
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from cvrl_ros.errors import BadInput
 from cvrl_ros.identification.fit import Fit, adapted_to, fit_log
-from cvrl_ros.identification.log import FEWEST_SAMPLES, Log
+from cvrl_ros.identification.log import JOINTS, Log
+from cvrl_ros.identification.mistakes import likeliest_mistakes, likely_torque_units
 from cvrl_ros.identification.prediction import HORIZON, Prediction, predict
+from cvrl_ros.identification.samples import FEWEST_SAMPLES
 from cvrl_ros.identification.terms import ZEROS
 from cvrl_ros.rigs.acrobot import AcrobotRig
 
@@ -18,6 +20,10 @@ _DOUBTFUL_LEEWAY, _MOST_LEEWAY = 0.2, 0.6
 # Rich logs have an amplification of 3 to 20, and one sine about 70.
 _MOST_AMPLIFICATION = 40
 _GOOD_ERROR = 0.15  # rad at the horizon
+_CLEARLY_BETTER = 0.6
+_SMALL_SWING = 0.4
+_FEW_SWINGS = 8
+_MOST_SCALE_ERROR = 2.0
 _LENGTHS = 0.01, 5.0
 _CONVENTIONS = (
     'that angles are in radians and zero when hanging, that the second is measured from the first link, '
@@ -28,40 +34,61 @@ _RICHER = 'Record 20 s or more, with torque at several frequencies and swings pa
 
 
 def trusted_fit(log: Log, template: AcrobotRig) -> Fit:
-    """Its log is the part that it rests on. Raises `BadInput` if there is none."""
-    gravity = template.gravity
+    """Its log is the part that it rests on. Raises `BadInput`, with the likeliest cause, if there is none."""
     fit = fit_log(log, template)
-    try:
-        _check(fit, log, gravity)
-    except BadInput:
-        # A fault that lasts most of a run outvotes the good part, which comes first.
-        for share in (0.5, 0.25):
-            early = log.until(share * log.time[-1])
-            with suppress(BadInput):
-                if len(early.time) >= FEWEST_SAMPLES and early.torques.any():
-                    _check(fit := fit_log(early, template), early, gravity)
-                    if fit.leeway < _DOUBTFUL_LEEWAY:
-                        warning = f'Only the first {early.time[-1]:.1f} s are used: no one model fits the whole log.'
-                        return replace(fit, log=replace(fit.log, warnings=(*log.warnings, warning)))
-        raise
-    return fit
+    if not (flaw := _flaw(fit, template)):
+        return fit
+    for mistake, corrected in likeliest_mistakes(log):
+        better = _fit_if_sound(corrected, template)
+        if better and better.unexplained < _CLEARLY_BETTER * fit.unexplained:
+            raise BadInput(f'{log.source}: no Acrobot moves like this, but one does if {mistake}.')
+    # A fault that lasts most of a run outvotes the good part, which comes first.
+    for share in (0.5, 0.25):
+        early = log.until(share * log.time[-1])
+        part = _fit_if_sound(early, template) if len(early.time) >= FEWEST_SAMPLES and early.torques.any() else None
+        if part and part.leeway < _DOUBTFUL_LEEWAY:
+            warning = f'Only the first {early.time[-1]:.1f} s are used: no one model fits the whole log.'
+            return replace(part, log=replace(part.log, warnings=(*log.warnings, warning)))
+    raise BadInput(f'{log.source}: {flaw}. {_likeliest_cause(fit)}')
 
 
-def _check(fit: Fit, log: Log, gravity: float) -> None:
+def _fit_if_sound(log: Log, template: AcrobotRig) -> Fit | None:
+    with suppress(BadInput):
+        fit = fit_log(log, template)
+        return None if _flaw(fit, template) else fit
+    return None
+
+
+def _flaw(fit: Fit, template: AcrobotRig) -> str:
     if not fit.unexplained < _MOST_UNEXPLAINED:
-        raise BadInput(
-            f'{log.source}: no Acrobot moves like this: the best fit misses {min(fit.unexplained, 1):.0%} of the '
-            f'motion. Check {_CONVENTIONS}. Cut off any long part with the motor off or a link blocked.'
-        )
+        return f'no Acrobot moves like this: the best fit misses {min(fit.unexplained, 1):.0%} of the motion'
     monotonous = fit.amplification > _MOST_AMPLIFICATION
     if not fit.leeway < (_DOUBTFUL_LEEWAY if monotonous else _MOST_LEEWAY):
-        raise BadInput(
-            f'{log.source}: too little excitation to determine the model: one that differs by '
-            f'{min(fit.leeway, 1):.0%} fits about as well. {_RICHER} If the log is like that, check {_CONVENTIONS}.'
+        return (
+            'too little excitation to determine the model: '
+            f'one that differs by {min(fit.leeway, 1):.0%} fits about as well'
         )
-    length = fit.terms.upper_length(gravity)
-    if not _LENGTHS[0] < length < _LENGTHS[1]:
-        raise BadInput(f'{log.source}: the best fit has a first link of {length:.3g} m. Check {_CONVENTIONS}.')
+    length = fit.terms.upper_length(template.gravity)
+    return '' if _LENGTHS[0] < length < _LENGTHS[1] else f'the best fit has a first link of {length:.3g} m'
+
+
+def _likeliest_cause(fit: Fit) -> str:
+    log = fit.log
+    swings = np.ptp(log.angles, axis=0) / 2
+    if swings.min() < _SMALL_SWING:
+        return (
+            f'The likeliest cause is that the {JOINTS[swings.argmin()]} swings only ±{swings.min():.2f} rad, where '
+            'friction and rounding hide its weight. Raise `efforts`, or widen the soft limits, until it passes 1 rad.'
+        )
+    if fit.unexplained < _MOST_UNEXPLAINED and fit.amplification > _MOST_AMPLIFICATION:
+        return f'The likeliest cause is that the motion repeats itself, as under one sine. {_RICHER}'
+    if log.time[-1] < _FEW_SWINGS * math.tau * log.tempo:
+        return f'The likeliest cause is that the log lasts only {log.time[-1]:.1f} s. {_RICHER}'
+    return (
+        'No single slip of sign, zero or scale explains it. The likeliest cause is that the logged torque is not '
+        'what acted: look for a motor that was off, a link that was touched or blocked, or an encoder that slips. '
+        f'Also check {_CONVENTIONS}.'
+    )
 
 
 def warnings_about(fit: Fit, template: AcrobotRig) -> list[str]:
@@ -96,6 +123,13 @@ def warnings_about(fit: Fit, template: AcrobotRig) -> list[str]:
         found.append(
             f"The first link acts as if {length:.3g} m long, and the template's is {measured:g} m. "
             'The dynamics do not depend on that, but the goal does: check the lengths and `goal.height`.'
+        )
+    factor = terms.gravities.sum() / sum(template.mechanics.weights)
+    if not 1 / _MOST_SCALE_ERROR < factor < _MOST_SCALE_ERROR:
+        found.append(
+            f"The torque's scale disagrees with the template's masses: by this log the links weigh {factor:.2g} times "
+            f'as much. If they were weighed, the torque is likely {likely_torque_units(factor, template)}. '
+            'Convert it to N·m at the joint and fit again: every mass in the new file scales with it.'
         )
     return found
 

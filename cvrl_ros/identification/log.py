@@ -1,21 +1,15 @@
-"""A recording of an Acrobot or Pendubot, checked for the mistakes in units that would give a wrong model."""
+"""A recording of an Acrobot or Pendubot."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from cvrl_ros.errors import BadInput
+from cvrl_ros.bags.signals import held_means
 from cvrl_ros.rigs.schema import Rig
 
 JOINTS = ('shoulder', 'elbow')
-FEWEST_SAMPLES, MOST_SAMPLES = 50, 1_000_000
-_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 2e-5, 0.11
-_SLOWEST_TEMPO = 3.0
-_FASTEST = 100.0
-_LARGEST = 1e5
 _SAMPLES_PER_TEMPO = 25
 
 
@@ -92,7 +86,12 @@ class Log:
         if duties:
             duties = duties._replace(values=duties.values[early], connected=duties.connected[early])
         return replace(
-            self, time=self.time[early], angles=self.angles[early], torques=self.torques[early], duties=duties
+            self,
+            time=self.time[early],
+            angles=self.angles[early],
+            torques=self.torques[early],
+            duties=duties,
+            shifts=None,
         )
 
     def smoothed(self, derivative: int) -> np.ndarray:
@@ -106,57 +105,9 @@ class Log:
         return interpolate(time, self.even_time, np.hstack([self.smoothed(0), self.smoothed(1)]))
 
     def means(self, columns: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """Of values that hold from each sample to the next, between each two times. So a step keeps its impulse."""
-        time = np.concatenate([[-1], self.time[1:], [self.time[-1] + 1]])
-        sums = np.cumsum(np.diff(time)[:, None] * columns, axis=0)
-        sums = interpolate(edges, time, np.vstack([0 * sums[0], sums]))
-        return np.diff(sums, axis=0) / np.diff(edges)[:, None]
+        """Of a row for each sample, between each two times. So a change inside a step keeps its impulse."""
+        return held_means(edges, self.time, columns)
 
 
 def interpolate(at: np.ndarray, time: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.stack([np.interp(at, time, column) for column in columns.T], axis=-1)
-
-
-def checked_log(source: str, time: np.ndarray, angles: np.ndarray, torques: np.ndarray, warnings: list[str]) -> Log:
-    """Takes samples in any order, and leaves out those with a missing value or a repeated time."""
-    rows = len(time)
-    whole = np.isfinite(np.column_stack([time, angles, torques])).all(axis=1)
-    time, order = np.unique(time[whole], return_index=True)
-    angles = angles[whole][order]
-    torques = torques[whole][order]
-    if len(time) < rows:
-        warnings = [*warnings, f'{rows - len(time):,} of {rows:,} samples lack a value or repeat a time: left out.']
-    if not FEWEST_SAMPLES <= len(time) <= MOST_SAMPLES:
-        raise BadInput(
-            f'{source}: it has {len(time):,} whole samples with different times; '
-            f'give a log of {FEWEST_SAMPLES} to {MOST_SAMPLES:,}.'
-        )
-    if max(np.abs(angles).max(), np.abs(torques).max()) > _LARGEST:
-        raise BadInput(f'{source}: an angle or a torque exceeds {_LARGEST:g}. Give them in radians and N·m.')
-    log = Log(source, time - time[0], np.unwrap(angles, axis=0), torques, tuple(warnings))
-    if not log.torques.any():
-        raise BadInput(
-            f'{source}: the torque is always zero, so nothing sets the scale of the masses. Drive the motor.'
-        )
-    if not _SHORTEST_INTERVAL < log.interval < _LONGEST_INTERVAL:
-        raise BadInput(
-            f'{source}: time: samples are {log.interval:.3g} s apart. If the times are in milliseconds or another '
-            'unit, convert them to seconds; otherwise record at 20 Hz to 20 kHz (a bag: in real time).'
-        )
-    jumps = (np.abs(np.diff(angles, axis=0)) > math.pi).mean(axis=0)
-    speeds = np.quantile(np.abs(np.diff(log.even_angles, axis=0)), 0.98, axis=0) / log.interval
-    for joint, name in enumerate(JOINTS):
-        span = np.ptp(angles[:, joint])
-        if span == 0:
-            raise BadInput(f'{source}: the {name} never moves. Check its encoder and column, or use more torque.')
-        if span > 4 * math.pi and (jumps[joint] > 0.1 or speeds[joint] > _FASTEST):
-            raise BadInput(
-                f'{source}: the {name} angle spans {span:.4g} and changes too fast for radians. '
-                'If it is in degrees or encoder counts, convert it to radians.'
-            )
-    if log.tempo > _SLOWEST_TEMPO and log.interval > 0.02:
-        raise BadInput(
-            f'{source}: time: one swing seems to take {2 * math.pi * log.tempo:.3g} s. If the times are in '
-            'milliseconds, convert them to seconds; otherwise drive the rig so that it swings.'
-        )
-    return log

@@ -44,7 +44,7 @@ def test_a_learning_run_gets_every_figure_whatever_the_order_of_its_messages(ana
     summary, page, rows = analysed(messages)
     episodes = list(sample.learner.episodes)
     assert (tmp_path / 'out' / 'episodes.csv').read_bytes() == episodes_csv({0: episodes})
-    assert rows[0] == ['time', 'shoulder', 'elbow']
+    assert rows[0] == ['time', 'shoulder', 'elbow', 'shoulder.effort', 'elbow.effort']
     np.testing.assert_allclose(np.diff([float(row[0]) for row in rows[1:]]), 0.05)
     wanted = {'Learning curve', 'Angles', 'Tip height', 'Effort', 'Energy', 'Stroboscopic picture', 'Animation'}
     assert wanted | {'Complex values', 'Command latency'} <= set(page.figures)
@@ -203,3 +203,18 @@ def test_of_the_public_bags_one_has_joints_and_the_others_list_what_they_hold(sh
         else:
             with pytest.raises(BadInput, match=r'It holds:\n.* \d+ messages'):
                 analyze(bag, tmp_path / bag.name)
+
+
+def test_joints_in_messages_of_their_own_have_no_gaps_but_true_ones(analysed):
+    times = [step / 50 for step in range(100) if not 40 < step < 50]
+    rows = [row for time in times for row in ((time, {'a': time}), (time + 0.001, {'b': -time}))]
+    summary, _, _ = analysed(states(rows))
+    assert (summary['gaps'], round(summary['rate']), summary['warnings']) == (1, 50, [])
+
+
+@pytest.mark.parametrize(('every', 'warnings'), [(1, 1), (10, 1), (150, 0)])
+def test_a_second_source_on_the_topic_is_named_and_a_rare_glitch_is_not(analysed, every, warnings):
+    rows = [(step / 100, {'a': np.sin(step / 20)}) for step in range(400)]
+    rows += [(step / 100 + 0.003, {'a': 0.0}) for step in range(0, 400, every)]
+    summary, _, _ = analysed(states(sorted(rows)))
+    assert ['two sources' in warning for warning in summary['warnings']] == [True] * warnings

@@ -7,6 +7,7 @@ from cvrl_ros import load_rig
 from cvrl_ros.errors import BadInput
 from cvrl_ros.identification.fit import Fit
 from cvrl_ros.identification.judgement import trusted_fit
+from cvrl_ros.identification.mistakes import likeliest_mistakes, likely_torque_units
 from cvrl_ros.identification.rig_file import describe_fitted_rig
 from cvrl_ros.identification.terms import BOUNDS, Terms
 from cvrl_ros.rigs.loading import parse_rig
@@ -32,8 +33,28 @@ def test_a_fault_that_lasts_most_of_the_run_is_cut_off():
 
 def test_a_reversed_motor_is_refused():
     rig, rows = virtual.bench_like_case(0, seconds=2)
-    with pytest.raises(BadInput, match='same way round'):
+    with pytest.raises(BadInput, match='the torque counts the other way round'):
         trusted_fit(virtual.as_log(rows * [1, 1, 1, -1]), rig)
+
+
+@pytest.mark.parametrize(
+    ('change', 'cause'),
+    [
+        (lambda rows: rows * [1, 1, -1, 1], 'the elbow counts the other way round'),
+        (lambda rows: rows * [1, 4, 4, 1], 'both angles are about 4 times'),
+        (lambda rows: rows + np.outer(rows[:, 1], [0, 0, 1, 0]), 'measured from the vertical'),
+    ],
+)
+def test_the_likeliest_mistake_is_the_one_that_was_made(change, cause):
+    _, rows = virtual.bench_like_case(0, seconds=6)
+    assert cause in likeliest_mistakes(virtual.as_log(change(rows)))[0][0]
+
+
+@pytest.mark.parametrize(
+    ('factor', 'cause'), [(8.4, 'in lbf·in'), (130, 'in ozf·in'), (0.18, '6:1 gearbox'), (0.02, 'about 50:1')]
+)
+def test_a_torque_of_the_wrong_scale_gets_its_likely_unit(factor, cause):
+    assert cause in likely_torque_units(factor, load_rig('acrobot_bench')).partition(', or')[0]
 
 
 @given(

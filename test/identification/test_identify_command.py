@@ -46,6 +46,7 @@ def test_the_template_sets_the_goal_and_not_the_dynamics(case):
     np.testing.assert_allclose(virtual.terms_of(large), virtual.terms_of(small), rtol=1e-6)
     assert tip_height(pack_model(large)[0], np.pi, 0.0) == pytest.approx(2)
     assert 'acts as if 0.2 m long' in summary['warnings'][0]
+    assert "scale disagrees with the template's masses" in summary['warnings'][1]
 
 
 def test_a_validation_log_with_another_delay_draws_a_warning_that_says_so(case):

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from analysis.sample_bags import joint_state, write_mcap
+from cvrl_ros.analysis.analyze import analyze
 from cvrl_ros.bags.format import JOINT_STATE
 from cvrl_ros.errors import BadInput
-from cvrl_ros.identification.job import parse_columns, read_log
+from cvrl_ros.identification.job import parse_columns, parse_joints, read_log
 from identification.virtual_logs import HEADER, csv_text, swings
 
 ROWS = swings()
@@ -99,6 +100,9 @@ def test_samples_that_are_left_out_are_counted(read, text):
         (TEXT + '3,0,0,0,7\n', 'line 302 has 5 cells'),
         (TEXT.replace('\n1.000000,', '\n#DIV/0!,'), 'line 102: `#DIV'),
         ('', 'four numbers'),
+        ('12,5000,base,hip,knee,0.1,0.2,0.0,0.3\n' * 99, 'ros2 topic echo --csv.*ros2 bag record'),
+        ('t:1,a:2,b:3,u:4\n' * 99, 'serial monitor.*found: t, a, b, u'),
+        (HEADER + ''.join(f'\n{row[0]},{row[1]},{row[2]},\n{row[0] + 9},,,1' for row in ROWS[:99]), 'different times'),
     ],
     ids=lambda value: value[:20],
 )
@@ -132,12 +136,66 @@ def test_a_runs_bag_gives_the_same_log(tmp_path, topic):
     assert_holds(read_log(tmp_path).until(2.985), ROWS[:-1])
 
 
-@pytest.mark.parametrize(
-    'messages', [joint_states('/joint_states', 'ab'), joint_states('/a/joint_states') + joint_states('/joint_states')]
-)
-def test_a_bag_needs_exactly_one_acrobot(tmp_path, messages):
-    with pytest.raises(BadInput, match='one Acrobot'):
-        read_log(write_mcap(tmp_path / 'other.mcap', messages))
+def test_among_several_rigs_the_topic_chooses(tmp_path):
+    bag = write_mcap(tmp_path / 'two.mcap', joint_states('/a/joint_states')[:99] + joint_states('/joint_states'))
+    with pytest.raises(BadInput, match='one Acrobot with --topic'):
+        read_log(bag)
+    assert len(read_log(bag, topic='a/joint_states').time) == 99
+
+
+def test_joints_of_other_names_are_read_from_the_bag_and_from_its_analysis(tmp_path):
+    bag = write_mcap(tmp_path / 'other.mcap', joint_states('/joint_states', ('knee', 'hip')))
+    with pytest.raises(BadInput, match='--joints with 2 of: knee, hip'):
+        read_log(bag)
+    analyze(bag, tmp_path / 'out')
+    for path in (bag, tmp_path / 'out/joints.csv'):
+        assert_holds(read_log(path, joints=parse_joints('hip, knee')).until(2.985), ROWS[:-1])
+
+
+def message(seconds, names, positions, efforts=()):
+    stamp = 10**18 + round(seconds * 1e9)
+    return '/joint_states', JOINT_STATE, stamp, joint_state(names, positions, effort=efforts, stamp=stamp)
+
+
+def test_another_publishers_joints_are_passed_over(tmp_path):
+    gripper = [message(time + 0.004, ['gripper'], [0.1], [5.0]) for time in ROWS[:, 0]]
+    log = read_log(write_mcap(tmp_path / 'bag.mcap', joint_states('/joint_states') + gripper))
+    assert_holds(log.until(2.985), ROWS[:-1])
+    assert not log.warnings
+
+
+def test_joints_in_separate_messages_are_read_at_one_time(tmp_path):
+    shoulder = [message(time, ['shoulder'], [angle]) for time, angle in ROWS[:, :2]]
+    elbow = [message(time, ['elbow'], [4 * np.sin(3 * time)], [0.5]) for time in np.arange(-0.004, 3, 0.007)]
+    log = read_log(write_mcap(tmp_path / 'bag.mcap', shoulder + elbow))
+    assert_holds(log, np.column_stack([ROWS[:, :3], np.full(len(ROWS), 0.5)]))
+    assert not log.warnings
+
+
+def test_two_sources_of_the_same_joints_are_refused(tmp_path):
+    zeros = [message(time + 0.004, ['shoulder', 'elbow'], [0, 0]) for time in ROWS[::10, 0]]
+    with pytest.raises(BadInput, match='two sources'):
+        read_log(write_mcap(tmp_path / 'bag.mcap', joint_states('/joint_states') + zeros))
+
+
+def test_a_torque_in_rows_of_its_own_keeps_its_impulse(read):
+    lines = [f'{time},{shoulder},{elbow},\n{time + 0.0025},,,{torque}' for time, shoulder, elbow, torque in ROWS]
+    log = read('\n'.join(['__time,/js/a,/js/b,/cmd', *lines]), '__time,/js/a,/js/b,/cmd')
+    means = 0.25 * ROWS[:-1, 3] + 0.75 * ROWS[1:, 3]
+    assert_holds(log, np.column_stack([ROWS[:-1, 0], ROWS[1:, 1:3], means]))
+
+
+@pytest.mark.parametrize('stamp', ['', '21:04:59.125 -> '])
+@pytest.mark.parametrize('form', ['{},{},{},{}', 't:{},a:{},b:{},u:{}', 't: {}\ta: {}\tb: {}\tu: {}'])
+def test_text_from_a_serial_monitor_is_read(read, stamp, form):
+    log = read('\n'.join(stamp + form.format(*row) for row in ROWS), 't,a,b,u' if ':' in form else '1,2,3,4')
+    np.testing.assert_allclose(log.angles[-299:], ROWS[1:, 1:3], atol=2e-6)
+    np.testing.assert_allclose(log.torques[-299:, 1], ROWS[1:, 3], atol=2e-6)
+
+
+@pytest.mark.parametrize('columns', ['%time,#1,q (rad),τ', 'TIME,1,q,τ'])
+def test_a_header_is_matched_as_typed(read, columns):
+    assert_holds(read(csv_text(ROWS, '%time,#1,q (rad),τ'), columns), ROWS)
 
 
 def test_of_a_resumed_run_the_last_bag_is_used(tmp_path):

@@ -2,11 +2,12 @@
 
 import math
 import random
+from dataclasses import replace
 from typing import Any
 
 from cvrl_ros.errors import BadInput
 from cvrl_ros.hardware.virtual.roughness import Roughness
-from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.acrobot import AcrobotRig, Actuator
 from cvrl_ros.rigs.joints import Link
 from cvrl_ros.rigs.schema import Rig
 
@@ -23,7 +24,13 @@ class RoughRig:
         if not isinstance(rig, AcrobotRig):
             raise BadInput(f'rough: `{rig.name}` is a {rig.kind}, and only an Acrobot or a Pendubot can be rough.')
         mujoco = _import_mujoco()
-        self._roughness = roughness
+        actuator = rig.actuator or Actuator()
+        self._roughness = roughness = replace(
+            roughness,
+            backlash=max(roughness.backlash, actuator.backlash),
+            current_lag=max(roughness.current_lag, actuator.lag),
+        )
+        self._effort_limit = actuator.effort_limit or math.inf
         self._substeps = math.ceil(round(step_seconds / _LONGEST_STEP, 6))
         self._dt = step_seconds / self._substeps
         self._model = mujoco.MjModel.from_xml_string(_model_text(rig, roughness, self._dt))
@@ -50,6 +57,7 @@ class RoughRig:
     def advance(self, effort: float) -> None:
         """One step, with this effort asked of the current loop."""
         rough = self._roughness
+        effort = min(max(effort, -self._effort_limit), self._effort_limit)
         for _ in range(self._substeps):
             self._lagged_effort += self._lag_share * (effort - self._lagged_effort)
             phase = rough.ripples_per_turn * self._angles.item(_ROTOR) / self._gear + rough.ripple_phase
