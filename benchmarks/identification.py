@@ -1,7 +1,13 @@
-"""Accuracy and speed of `cvrl identify`: on real logs beside their owners' model, and on virtual rigs."""
+"""Accuracy and speed of `cvrl identify`: on real logs beside their owners' model, and on virtual rigs.
 
+With --rough DIR it measures instead how often the written `variation` covers the error on hidden rough rigs. Their
+recordings are kept in DIR, so the same command carries on after an interruption.
+"""
+
+import argparse
 import contextlib
 import io
+import itertools
 import math
 import sys
 import time
@@ -13,20 +19,26 @@ import numpy as np
 from scipy.signal import savgol_filter
 
 from cvrl_ros import load_rig
-from cvrl_ros.errors import BadInput
+from cvrl_ros.errors import BadInput, CvrlError
+from cvrl_ros.hardware.arduino.protocol import FULL_DUTY
+from cvrl_ros.hardware.arduino.units import BoardUnits
+from cvrl_ros.hardware.virtual.roughness import Roughness
 from cvrl_ros.identification.job import HORIZONS, identify, read_log
 from cvrl_ros.identification.judgement import trusted_fit
 from cvrl_ros.identification.log import Log, interpolate
 from cvrl_ros.identification.samples import checked_log
 from cvrl_ros.identification.terms import Terms
+from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
 from cvrl_ros.rigs.schema import Rig
 from cvrl_ros.simulation.dynamics import BODIES, draw_physics, new_blocks
 from cvrl_ros.simulation.model import pack_model
+from hardware.hidden_rigs import HiddenRig, set_up
 from rig_builders import varied_bench
 
 REAL_LOGS = Path(__file__).resolve().parents[2] / 'shared' / 'data' / 'rig-logs'
 HELD_OUT = {'C1_elbow.csv': math.inf, 'C1_swingup_ilqr.csv': 4.5}
+FITTED_LOGS = 'C1_both.csv', 'C1_swingup_ilqr.csv', 'C1_swingup_mcpilco.csv'
 FAULTS = 'none', 'saturation', 'motor off', 'crash', 'noisy stamps', 'glitches'
 _FIRST_SEED = 1000  # lower seeds were used while the method was written
 
@@ -56,6 +68,84 @@ def terms_of(rig: Rig) -> Terms:
 
 def term_error(found: Terms, true: Terms) -> float:
     return float(np.max(np.abs(found.rigid_body - true.rigid_body) / true.sizes))
+
+
+def shortfalls(fitted: Rig, true: Terms) -> dict[str, tuple[float, float]]:
+    """For each term, how far the truth is from the file, and the `variation` that should cover that."""
+    found = terms_of(fitted.behind_the_board())
+    variation = fitted.variation
+    # The rotor's coupling may be nothing, so its error is a share of the inertias beside it.
+    sizes = found._replace(rotor_coupling=found.mean_inertia).rigid_body
+    errors = np.abs(true.rigid_body - found.rigid_body) / sizes
+    rows = {name: (error, variation.dynamics) for name, error in zip(Terms._fields, errors, strict=False)}
+    frictions = [each.coulomb + each.viscous / found.swing_time for each in (true, found)]
+    for name, error in zip(fitted.joint_names, np.abs(frictions[0] / (frictions[1] + 1e-12) - 1), strict=True):
+        rows[f'{name}_friction'] = error, variation.friction
+    return rows | {'delay': (abs(true.delay - found.delay), variation.delay)}
+
+
+def print_coverage(cases: list[dict[str, tuple[float, float]]]) -> None:
+    for name in cases[0]:
+        errors, widths = np.array([case[name] for case in cases]).T
+        print(
+            f'  {name:<18} covered in {np.sum(errors <= widths)} of {len(cases)}; error: median '
+            f'{np.median(errors):.4f}, 90 % {np.quantile(errors, 0.9):.4f}; variation: median {np.median(widths):.4f}'
+        )
+    covered = sum(all(error <= width for error, width in case.values()) for case in cases)
+    print(f'  every term at once in {covered} of {len(cases)}')
+
+
+def excited(seed: int, folder: Path) -> Path | None:
+    """The recording that `cvrl setup` fits first, for either task in turn. None if setup stops before it."""
+    hidden = HiddenRig.drawn(seed)
+    if not (folder / 'ended').exists():
+        hidden.write_answers(folder)
+        with contextlib.suppress(CvrlError), contextlib.redirect_stderr(io.StringIO()):
+            task = 'hold' if seed % 8 >= 4 else 'reach'
+            set_up(hidden.board(), folder, task=task, interrupted=(folder / 'excite/bag').exists)
+        (folder / 'ended').touch()
+    return folder / 'excite' if (folder / 'excite/bag').exists() else None
+
+
+def _rough_rigs(out: Path, seeds: list[int]) -> None:
+    cases = []
+    motors = []
+    for seed in seeds:
+        if not (log := excited(seed, out / f'rig_{seed}')):
+            print(f'rig {seed}: setup made no recording')
+            continue
+        try:
+            fitted = _identified(log, log / 'rig.yaml')
+        except BadInput as refusal:
+            print(f'rig {seed}: {refusal}')
+            continue
+        truth = HiddenRig.drawn(seed).truth
+        roughness = Roughness.draw(seed)
+        ours, true = BoardUnits(fitted), BoardUnits(truth)
+        # No motion shows the size of a N·m, and no controller needs it.
+        terms = terms_of(truth).scaled(ours.full_effort / true.full_effort)
+        cases.append(shortfalls(fitted, terms._replace(delay=roughness.delay + roughness.current_lag)))
+        if true.drag:
+            dead_bands = (each.settings.dead_band / FULL_DUTY for each in (ours, true))
+            back_emf = ours.drag / ours.full_effort / (true.drag / true.full_effort)
+            motors.append((abs(np.subtract(*dead_bands)), abs(back_emf - 1)))
+    print(f'rough rigs: {len(cases)} of {len(seeds)} fitted')
+    print_coverage(cases)
+    for name, errors in zip(('dead band, of full duty', 'back-EMF'), np.transpose(motors), strict=False):
+        print(f'  {name}: median error {np.median(errors):.2%}, worst {errors.max():.2%}, of {len(errors)} bridges')
+
+
+def _identified(log: Path, template: Path | str) -> Rig:
+    with TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+        return load_rig(identify(str(log), str(template), f'{folder}/fitted.yaml')['rig'])
+
+
+def _real_coverage() -> None:
+    """Nobody knows a real rig's true terms, so the fit of each log must cover the fits of the others."""
+    rigs = [_identified(REAL_LOGS / name, 'acrobot_bench') for name in FITTED_LOGS]
+    cases = [shortfalls(rig, terms_of(other)) for rig, other in itertools.permutations(rigs, 2)]
+    print(f'{len(rigs)} real logs against each other; the delay is left out, as each had its own controller')
+    print_coverage([{name: row for name, row in case.items() if name != 'delay'} for case in cases])
 
 
 def _with_links(name: str, links: list[dict[str, Any]], random: np.random.Generator) -> Rig:
@@ -152,6 +242,7 @@ def _real_rig() -> None:
 def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
     results = []
     for rig, rows in cases:
+        assert isinstance(rig, AcrobotRig)
         started, true = time.process_time(), terms_of(rig)
         with contextlib.suppress(BadInput):
             fit = trusted_fit(as_log(rows), rig)
@@ -163,8 +254,16 @@ def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--rough', type=Path, metavar='DIR')
+    parser.add_argument('--seeds', type=int, nargs='+', default=range(500, 540), help='lower ones were tuned on')
+    given = parser.parse_args()
+    if given.rough:
+        _rough_rigs(given.rough, given.seeds)
+        return
     if REAL_LOGS.is_dir():
         _real_rig()
+        _real_coverage()
     else:
         print(f'skipped the real rig: {REAL_LOGS} is absent', file=sys.stderr)
     _virtual_rigs('bench-like', [bench_like_case(_FIRST_SEED + seed) for seed in range(20)])

@@ -98,7 +98,7 @@ class JointTable:
         """Numbers keep every digit. A missing one is an empty cell."""
         columns = {joint: ('position', joint) for joint in self.joints}
         for joint in self.joints:
-            if joint + EFFORT_SUFFIX not in columns and not np.isnan(self.column('effort', joint)).all():
+            if joint + EFFORT_SUFFIX not in columns and (np.abs(self.column('effort', joint)) > 0).any():
                 columns[joint + EFFORT_SUFFIX] = 'effort', joint
         header = io.StringIO()
         # The apostrophe keeps a spreadsheet from running a name, and a joint from hiding the first column.

@@ -152,6 +152,7 @@ class Recording:
         def merit(name: str) -> tuple[int, ...]:
             return (
                 set(joints) <= set(usable[name].joints),
+                bool(joints) and roles.role_of(name) == 'joint_states',
                 bool(roles.role_of(graphs[name]['run'])),
                 bool(roles.role_of(graphs[name]['observation'])),
                 roles.role_of(name) == 'joint_states',

@@ -9,13 +9,14 @@ _JUMP_OVER_MOTION = 4
 _LEAST_JUMPS = 10
 _LEAST_JUMPING_SHARE = 0.02
 _LONGEST_INTERVAL = 0.06  # Slower samples may miss a swing, and zigzag for that reason.
+_FARTHEST = 1e9  # A damaged number may be of any size.
 _BRIDGED_INTERVALS = 3
 
 
 def mixed_sources(name: str, time: np.ndarray, positions: np.ndarray) -> str:
     """Says so if a joint's position keeps leaping away for one sample and back, as no joint can. Time must rise."""
     known = np.isfinite(positions)
-    steps = np.diff(positions[known])
+    steps = np.diff(positions[known].clip(-_FARTHEST, _FARTHEST))
     if len(steps) < _LEAST_JUMPS or np.ptp(time[known]) > _LONGEST_INTERVAL * len(steps):
         return ''
     away = np.abs(steps[:-1])

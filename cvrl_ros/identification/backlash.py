@@ -11,7 +11,6 @@ from cvrl_ros.identification.motor import board_motor, mean_loads
 from cvrl_ros.identification.terms import Terms
 from cvrl_ros.rigs.acrobot import AcrobotRig
 
-_GEARBOX_SHARE_OF_FRICTION = 0.7
 _ROTOR_SHARES = 0.02, 0.9  # of the driven joint's inertia
 _STEPS_PER_TEMPO = 30
 _MOST_STEPS = 200_000
@@ -21,8 +20,11 @@ def can_show_backlash(terms: Terms, rig: AcrobotRig) -> bool:
     return _encoder_is_on_motor(rig) or _rotor_inertia(terms, rig) > _ROTOR_SHARES[0] * terms.inertias[rig.driven_index]
 
 
-def shifts_by_backlash(log: Log, terms: Terms, rig: AcrobotRig) -> np.ndarray:
-    """(sample, joint): how far each reading moves for one radian of a backlash near that of `terms`."""
+def shifts_by_backlash(log: Log, terms: Terms, rig: AcrobotRig, friction_share: float) -> np.ndarray:
+    """(sample, joint): how far each reading moves for one radian of a backlash near that of `terms`.
+
+    `friction_share` of the driven joint's dry friction is on the motor's side of the gap.
+    """
     driven = rig.driven_index
     mobilities = _mobilities(terms, log.angles[:, 1], driven)
     rotor = np.clip(_rotor_inertia(terms, rig), *_ROTOR_SHARES / mobilities[:, driven].max())
@@ -31,7 +33,7 @@ def shifts_by_backlash(log: Log, terms: Terms, rig: AcrobotRig) -> np.ndarray:
     edges = np.arange(0, log.time[-1], step)
     torques, drags = (each[:, driven] for each in mean_loads(log, terms, edges))
     speeds, accelerations = (np.interp(edges[1:] - step / 2, log.even_time, log.smoothed(n)[:, driven]) for n in (1, 2))
-    friction = _GEARBOX_SHARE_OF_FRICTION * terms.coulomb[driven] * np.sign(speeds)
+    friction = friction_share * terms.coulomb[driven] * np.sign(speeds)
     pressing = torques - drags * speeds - friction - rotor * accelerations
     parting_inertia = rotor * (1 - rotor * mobilities[:, driven].mean())
     sides = _sides(pressing * step**2 / (parting_inertia * terms.backlash))

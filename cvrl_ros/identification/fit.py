@@ -21,6 +21,7 @@ _TRIAL_STRETCHES, _MOST_STRETCHES = 60, 400
 # A term that not every rig has can soak up other errors, so it is believed only if it leaves this share of them.
 _CONVINCING = {'no_board': 0.6, 'torque_limit': 0.6, 'backlash': 0.9, 'lag': 0.8}
 _FIRST_BACKLASH, _LEAST_BACKLASH = 0.02, 0.002
+_GEARBOX_SHARES = 0.2, 0.75  # of the driven joint's dry friction
 _SIGNIFICANT = 3.0  # standard errors
 _LEAST_DEAD_BAND_ERROR = 0.003
 _MOST_BACK_EMF_DOUBT = 0.08
@@ -64,7 +65,7 @@ def fit_log(log: Log, template: AcrobotRig) -> Fit:
     log = best.stretches.log
     duration = float(np.clip(2 * best.terms.swing_time, log.tempo, 4 * log.tempo))
     best = shoot(_stretches(log, duration, _TRIAL_STRETCHES), best.terms, best.fitted, 20)
-    best = _with_lag(_with_backlash(_with_torque_limit(best), template))
+    best = _with_backlash(_with_lag(_with_torque_limit(best)), template)
     best = shoot(_stretches(best.stretches.log, duration, _MOST_STRETCHES), best.terms, best.fitted, 15)
     return _assess(_without_unshown_motor_terms(best))
 
@@ -112,19 +113,22 @@ def _with_backlash(plain: Solution, template: AcrobotRig) -> Solution:
     if not can_show_backlash(plain.terms, template):
         return plain
     log = plain.stretches.log
-    terms = plain.terms._replace(backlash=_FIRST_BACKLASH)
-    for _ in range(2):  # How long a crossing takes depends on the gap.
-        stretches = plain.stretches.of(replace(log, shifts=shifts_by_backlash(log, terms, template)))
-        loose = shoot(stretches, terms, plain.fitted | {'backlash'}, 4)
-        terms = loose.terms
-        if terms.backlash < _LEAST_BACKLASH:
-            return plain
-    return _if_convincing(loose, plain, 'backlash')
+
+    def refined(terms: Terms, friction_share: float) -> Solution:
+        stretches = plain.stretches.of(replace(log, shifts=shifts_by_backlash(log, terms, template, friction_share)))
+        return shoot(stretches, terms, plain.fitted | {'backlash'}, 3, plain.starts)
+
+    trials = {share: refined(plain.terms._replace(backlash=_FIRST_BACKLASH), share) for share in _GEARBOX_SHARES}
+    share = min(trials, key=lambda each: trials[each].cost(plain.typical_error))
+    if trials[share].terms.backlash < _LEAST_BACKLASH:
+        return plain
+    # Once more, as the time that a crossing takes depends on the gap.
+    return _if_convincing(refined(trials[share].terms, share), plain, 'backlash')
 
 
 def _with_lag(plain: Solution) -> Solution:
     guess = plain.terms._replace(lag=max(0.7 * plain.terms.delay, plain.stretches.log.interval / 2))
-    return _if_convincing(shoot(plain.stretches, guess, plain.fitted | {'lag'}, 5), plain, 'lag')
+    return _if_convincing(shoot(plain.stretches, guess, plain.fitted | {'lag'}, 4, plain.starts), plain, 'lag')
 
 
 def _without_unshown_motor_terms(solution: Solution) -> Solution:
@@ -143,7 +147,7 @@ def _without_unshown_motor_terms(solution: Solution) -> Solution:
             back_emf=min(written.back_emf, terms.back_emf + terms.viscous[joint] / terms.full_effort)
         )
         fitted.discard('back_emf')
-    return solution if fitted == solution.fitted else shoot(solution.stretches, terms, fitted, 8)
+    return solution if fitted == solution.fitted else shoot(solution.stretches, terms, fitted, 6, solution.starts)
 
 
 def _assess(solution: Solution) -> Fit:

@@ -20,6 +20,7 @@ _DOUBTFUL_LEEWAY, _MOST_LEEWAY = 0.2, 0.6
 # Rich logs have an amplification of 3 to 20, and one sine about 70.
 _MOST_AMPLIFICATION = 40
 _GOOD_ERROR = 0.15  # rad at the horizon
+_FAULTLESS = 0.01
 _CLEARLY_BETTER = 0.6
 _SMALL_SWING = 0.4
 _FEW_SWINGS = 8
@@ -43,7 +44,7 @@ def trusted_fit(log: Log, template: AcrobotRig) -> Fit:
         if better and better.unexplained < _CLEARLY_BETTER * fit.unexplained:
             raise BadInput(f'{log.source}: no Acrobot moves like this, but one does if {mistake}.')
     # A fault that lasts most of a run outvotes the good part, which comes first.
-    for share in (0.5, 0.25):
+    for share in (0.5, 0.25) if fit.unexplained > _FAULTLESS else ():
         early = log.until(share * log.time[-1])
         part = _fit_if_sound(early, template) if len(early.time) >= FEWEST_SAMPLES and early.torques.any() else None
         if part and part.leeway < _DOUBTFUL_LEEWAY:

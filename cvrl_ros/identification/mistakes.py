@@ -13,14 +13,18 @@ from cvrl_ros.identification.motor import board_motor
 from cvrl_ros.rigs.acrobot import AcrobotRig
 
 _LONGEST_SEARCHED = 400  # in the log's tempo: about sixty swings
+_PROMISING = 0.9
 _UNITS = {'lbf·in': 8.851, 'kgf·cm': 10.197, 'N·cm': 100.0, 'ozf·in': 141.6, 'mN·m': 1000.0, 'gf·cm': 10197.0}
 _NEAR = 1.45  # Links are weighed and balanced no better than this.
 
 
 def likeliest_mistakes(log: Log) -> list[tuple[str, Log]]:
-    """Two, as a regression may confuse them. Each is a description with the fix, and the log without it."""
+    """Up to two, as a regression may confuse them. Each is a description with the fix, and the log without it."""
     log = replace(log.until(_LONGEST_SEARCHED * log.tempo), duties=None)
-    return sorted(_corrections(log), key=lambda correction: regression_error(correction[1]))[:2]
+    as_it_is = regression_error(log)
+    scored = [(regression_error(corrected), text, corrected) for text, corrected in _corrections(log)]
+    best = sorted(scored, key=lambda each: each[0])[:2]
+    return [(text, corrected) for error, text, corrected in best if error < _PROMISING * as_it_is]
 
 
 def _corrections(log: Log) -> Iterator[tuple[str, Log]]:

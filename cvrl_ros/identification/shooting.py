@@ -93,10 +93,13 @@ def _step(now: Solution, damping: float) -> Solution:
 
 
 @np.errstate(all='ignore')  # a trial that diverges is simply a bad one
-def shoot(stretches: Stretches, terms: Terms, fitted: Iterable[str], steps: int) -> Solution:
+def shoot(
+    stretches: Stretches, terms: Terms, fitted: Iterable[str], steps: int, starts: np.ndarray | None = None
+) -> Solution:
     free = np.isin(Terms._fields, list(fitted))
     stretches.set_step(0.8 * terms.longest_step())
-    starts = stretches.log.states_at(stretches.time[:, 0])
+    if starts is None:
+        starts = stretches.log.states_at(stretches.time[:, 0])
     now = _linearise(stretches, terms.point().clip(*BOUNDS), free, starts)
     damping = 1e-3
     for _ in range(steps):

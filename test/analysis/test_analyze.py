@@ -44,7 +44,7 @@ def test_a_learning_run_gets_every_figure_whatever_the_order_of_its_messages(ana
     summary, page, rows = analysed(messages)
     episodes = list(sample.learner.episodes)
     assert (tmp_path / 'out' / 'episodes.csv').read_bytes() == episodes_csv({0: episodes})
-    assert rows[0] == ['time', 'shoulder', 'elbow', 'shoulder.effort', 'elbow.effort']
+    assert rows[0] == ['time', 'shoulder', 'elbow', 'elbow.effort']
     np.testing.assert_allclose(np.diff([float(row[0]) for row in rows[1:]]), 0.05)
     wanted = {'Learning curve', 'Angles', 'Tip height', 'Effort', 'Energy', 'Stroboscopic picture', 'Animation'}
     assert wanted | {'Complex values', 'Command latency'} <= set(page.figures)
@@ -61,7 +61,7 @@ def test_a_learning_run_gets_every_figure_whatever_the_order_of_its_messages(ana
 
 def test_a_reservoir_run_shows_both_reservoirs(analysed):
     _, page, rows = analysed(SampleRun(rig='cartpole', episodes=1))
-    assert rows[0] == ['time', 'cart', 'short_pole', 'long_pole']
+    assert rows[0] == ['time', 'cart', 'short_pole', 'long_pole', 'cart.effort']
     assert [figure[:11] for figure in page.figures if 'τ' in figure] == ['Reservoir 1', 'Reservoir 2']
 
 

@@ -32,9 +32,9 @@ def test_a_fault_that_lasts_most_of_the_run_is_cut_off():
 
 
 def test_a_reversed_motor_is_refused():
-    rig, rows = virtual.bench_like_case(0, seconds=2)
+    rig, rows = virtual.any_case(1, 'none')
     with pytest.raises(BadInput, match='the torque counts the other way round'):
-        trusted_fit(virtual.as_log(rows * [1, 1, 1, -1]), rig)
+        trusted_fit(virtual.as_log(rows[:: len(rows) // 400] * [1, 1, 1, -1]), rig)
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,8 @@ def test_a_reversed_motor_is_refused():
     ],
 )
 def test_the_likeliest_mistake_is_the_one_that_was_made(change, cause):
-    _, rows = virtual.bench_like_case(0, seconds=6)
-    assert cause in likeliest_mistakes(virtual.as_log(change(rows)))[0][0]
+    _, rows = virtual.any_case(1, 'none')
+    assert cause in likeliest_mistakes(virtual.as_log(change(rows[:: len(rows) // 400])))[0][0]
 
 
 @pytest.mark.parametrize(

@@ -119,12 +119,17 @@ def test_other_encodings_and_bad_column_lists_are_refused(read):
             parse_columns(columns)
 
 
+def message(seconds, names, positions, efforts=()):
+    stamp = 10**18 + round(seconds * 1e9)
+    return '/joint_states', JOINT_STATE, stamp, joint_state(names, positions, effort=efforts, stamp=stamp)
+
+
 def joint_states(topic, names=('elbow', 'shoulder')):
     """As the plant publishes them: each effort is the one that held before the stamp."""
     held = np.concatenate([[0], ROWS[:-1, 3]])
     return [
-        (topic, JOINT_STATE, n, joint_state(list(names), row[[2, 1]], effort=[effort, 0], stamp=10**18 + n * 10**7))
-        for n, (row, effort) in enumerate(zip(ROWS, held, strict=True))
+        (topic, *message(row[0], list(names), row[[2, 1]], [effort, 0])[1:])
+        for row, effort in zip(ROWS, held, strict=True)
     ]
 
 
@@ -150,11 +155,6 @@ def test_joints_of_other_names_are_read_from_the_bag_and_from_its_analysis(tmp_p
     analyze(bag, tmp_path / 'out')
     for path in (bag, tmp_path / 'out/joints.csv'):
         assert_holds(read_log(path, joints=parse_joints('hip, knee')).until(2.985), ROWS[:-1])
-
-
-def message(seconds, names, positions, efforts=()):
-    stamp = 10**18 + round(seconds * 1e9)
-    return '/joint_states', JOINT_STATE, stamp, joint_state(names, positions, effort=efforts, stamp=stamp)
 
 
 def test_another_publishers_joints_are_passed_over(tmp_path):

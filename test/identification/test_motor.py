@@ -39,8 +39,8 @@ def test_a_wrong_dead_band_and_torque_constant_are_corrected(tmp_path):
     found = virtual.terms_of(fitted.behind_the_board())
     assert virtual.term_error(found, virtual.terms_of(true).scaled(scale)) < 0.02
 
-    # The simulator must foresee what commands do through the board, which offsets back-EMF late.
-    assert fitted.actuator.added_inertia == pytest.approx(BoardUnits(fitted).drag * (0.01 + true.delay), rel=0.1)
+    # The offset for back-EMF is late by a frame, and by the board's step of 2.5 ms.
+    assert fitted.actuator.added_inertia == pytest.approx(BoardUnits(fitted).drag * 0.0125, rel=0.1)
 
 
 def test_backlash_and_lag_are_written(tmp_path):
@@ -48,7 +48,7 @@ def test_backlash_and_lag_are_written(tmp_path):
     true = changed_rig(
         'acrobot_hold', heavy_rotor | {'timing.delay': 0.03, 'actuator': {'backlash': 0.03, 'lag': 0.03}}
     )
-    trial = RoughTrial(true, Roughness())
+    trial = RoughTrial(true, Roughness(gearbox_share=0.6))
     rows = []
     for effort in np.repeat(np.random.default_rng(0).uniform(-1.3, 1.3, 50), 20):
         rows.append([len(rows) / 100, *trial.reading, effort])
