@@ -118,6 +118,8 @@ def _findings(summary: dict[str, Any]) -> str:
             f'Motor: sign {motor["sign"]}{dead_band}. Its torque is {motor["torque_scale"]:.2f} '
             f"times the file's, if the masses are right. Its joint's dry friction is {motor['friction']:.2g}."
         )
+        if motor['watchdog_tested']:
+            lines.append('Watchdog: proven. The motor cut its torque by itself within 125 ms of silence.')
         if not _CLOSE_SCALES[0] < motor['torque_scale'] < _CLOSE_SCALES[1]:
             lines.append('That scale is far from 1: look again at the masses, and at the constants in `hardware`.')
     else:

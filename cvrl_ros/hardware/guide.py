@@ -107,6 +107,7 @@ class Guide:
             'dead_band': finding.sure_dead_band if motor.has_dead_band else None,
             'torque_scale': finding.torque_scale.value,
             'friction': finding.friction,
+            'watchdog_tested': pulses.tests_watchdog,
             'unexplained': finding.unexplained,
             'largest_effort': max(abs(frame.effort) for frame in pulses.frames),
         }
@@ -115,7 +116,7 @@ class Guide:
         """With the fault that has ended them, or nothing."""
         with self._station.opened(rig, zero=True) as (loop, plant):
             pulses = MotorPulses(loop, plant, partial(self._station.check_stop, plant))
-            proof = '' if plant.drive.watchdog_proven else ' First a small torque and a silence test its watchdog.'
+            proof = ' First a small torque and a silence test its watchdog.' if pulses.tests_watchdog else ''
             self._say(f'Pulsing the motor.{proof}')
             try:
                 pulses.play()

@@ -33,6 +33,7 @@ class MotorPulses:
         self._rig = plant.rig
         self._limited = False
         self.frame_seconds = plant.rig.period / plant.frames_per_period
+        self.tests_watchdog = not plant.drive.watchdog_proven
         self.frames: list[Frame] = []
         """Up to a fault, if there is one."""
 

@@ -149,6 +149,15 @@ def test_a_code_that_only_reports_limiting_does_not_trip():
     assert bench.loop.state is State.RUNNING
 
 
+def test_derating_trips_only_once_it_takes_most_of_the_torque():
+    bench = Bench(MOTEUS)
+    bench.board.mishaps.add(Mishap.DERATING)
+    bench.hold(0.3, 0.6)
+    assert bench.loop.gate.armed
+    bench.hold(-1.0, 0.6)
+    assert 'close to servo.fault_temperature' in bench.loop.gate.fault
+
+
 def test_an_auxiliary_encoder_that_is_not_there_is_refused():
     other_slot = changed_rig('acrobot_moteus', {'hardware.servos.shoulder': {'encoder_slot': 2}})
     with pytest.raises(JobFailed, match=r'encoder slot 1 \(shoulder\) is not active'):

@@ -9,7 +9,7 @@ from cvrl_ros.hardware.port import Clock, Line
 from cvrl_ros.hardware.servos.bus import CanFrame
 from cvrl_ros.hardware.servos.drive import WATCHDOG_SECONDS, ServoDrive, require_extra, resolutions_of
 from cvrl_ros.hardware.servos.fdcanusb import Fdcanusb
-from cvrl_ros.hardware.servos.moteus_faults import ENCODER_FAULTS, FIRST_LIMITING_CODE, describe_fault
+from cvrl_ros.hardware.servos.moteus_faults import ENCODER_FAULTS, FIRST_LIMITING_CODE, HEAT_LIMITS, describe_fault
 from cvrl_ros.hardware.servos.moteus_settings import SettingsReader, objection
 from cvrl_ros.hardware.servos.tracking import JointTracker, Reading
 from cvrl_ros.hardware.servos.units import ServoUnits
@@ -17,6 +17,7 @@ from cvrl_ros.rigs.schema import Rig
 
 _REGISTER_MAP = 5
 _REPLY_WANTED = 0x8000
+_MOST_STARVED_SECONDS = 0.2
 _FLOAT = struct.Struct('<f')
 _PLACEHOLDER = -12345.678
 _POSITION_STEP = math.tau / 2**16
@@ -44,7 +45,7 @@ class MoteusDrive(ServoDrive):
         }
         status = {
             **dict.fromkeys((register.MODE, register.FAULT), moteus.INT8),
-            **dict.fromkeys(self._own_registers, moteus.F32),
+            **dict.fromkeys((*self._own_registers, register.TORQUE), moteus.F32),
             register.MILLISECOND_COUNTER: moteus.INT32,
         }
         auxiliary = {register.ENCODER_VALIDITY: moteus.INT8} if self._slots else {}
@@ -65,6 +66,7 @@ class MoteusDrive(ServoDrive):
         self._reach = 1 + limit * abs(units.ratios[units.driven]) / math.tau
         self._starting = False
         self._limited_frames = 0
+        self._starved_seconds = 0.0
         self._registers: dict[int, dict[int, Any]] = {}
         trackers = [
             JointTracker(ratio, math.tau if joint in self._slots else None) for joint, ratio in enumerate(units.ratios)
@@ -202,6 +204,16 @@ class MoteusDrive(ServoDrive):
             self._trip(f'{name} has gone to mode {mode} by itself; is another program on the bus?')
         elif mode == modes.POSITION and not self._live:
             self._go_live()
+        elif code in HEAT_LIMITS:
+            self._check_heat(code, driven[register.TORQUE])
+
+    def _check_heat(self, code: int, torque: float) -> None:
+        """A hot servo gives less and less torque, and so may never reach the temperature of its fault."""
+        if abs(torque) < abs(self._request.torque) / 2:
+            self._starved_seconds += self._frame_seconds
+        if self._starved_seconds > _MOST_STARVED_SECONDS:
+            name = self._servo_name(self._units.driven)
+            self._trip(f'{name} holds most of its torque back, as it is close to {HEAT_LIMITS[code]}; let it cool')
 
     def _check_auxiliary_encoders(self, registers: dict[int, Any]) -> None:
         for joint, slot in self._slots.items():
@@ -219,6 +231,7 @@ class MoteusDrive(ServoDrive):
 
     def _switch_off(self) -> None:
         self._starting = False
+        self._starved_seconds = 0.0
         self._send([CanFrame(self._units.driven_id, self._stop)])
 
     def _torque_command(self, torque: float) -> bytes:

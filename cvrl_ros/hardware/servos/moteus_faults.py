@@ -3,6 +3,7 @@
 ENCODER_FAULTS = 35, 42, 43
 FIRST_LIMITING_CODE = 96
 """From here on a code only says what holds the torque down."""
+HEAT_LIMITS = {100: 'servo.fault_temperature', 101: 'servo.motor_fault_temperature'}
 _MEANINGS = {
     32: 'its encoder found no magnet during calibration',
     33: 'its gate driver has a fault, most often because the supply sagged under load',

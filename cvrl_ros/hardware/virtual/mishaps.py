@@ -26,6 +26,7 @@ class Mishap(StrEnum):
     LOW_VOLTAGE = auto()
     LOST_BUS = auto()
     ABSENT_SERVO = auto()
+    DERATING = auto()
     DEFAULT_BOUNDS = auto()
     HOLDING_TIMEOUT = auto()
     NO_WATCHDOG = auto()
@@ -37,7 +38,7 @@ class Mishap(StrEnum):
 
 _OF_SERVOS = Mishap.OVERHEAT, Mishap.LOW_VOLTAGE, Mishap.LOST_BUS, Mishap.ABSENT_SERVO
 _OWN = {
-    'moteus': (*_OF_SERVOS, Mishap.DEFAULT_BOUNDS, Mishap.HOLDING_TIMEOUT),
+    'moteus': (*_OF_SERVOS, Mishap.DERATING, Mishap.DEFAULT_BOUNDS, Mishap.HOLDING_TIMEOUT),
     'cubemars': (
         *_OF_SERVOS,
         Mishap.NO_WATCHDOG,

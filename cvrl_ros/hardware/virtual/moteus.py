@@ -74,7 +74,8 @@ _TORQUE_PER_AMP = 0.15
 _BRAKING_TORQUE = 1.0  # for each turn a second
 _SLIPPED_TURNS = 0.05
 _ENCODER_FAULT, _OVER_TEMPERATURE, _OUTSIDE_BOUNDS, _UNDER_VOLTAGE = 35, 38, 39, 40
-_LIMITED_BY_TORQUE, _LIMITED_BY_BOUNDS = 102, 103
+_LIMITED_BY_HEAT, _LIMITED_BY_TORQUE, _LIMITED_BY_BOUNDS = 100, 102, 103
+_DERATED_TORQUE = 0.2
 _STORED_BY_MISHAP: dict[Mishap, dict[str, float]] = {
     Mishap.DEFAULT_BOUNDS: {'servopos.position_min': -0.01, 'servopos.position_max': 0.01},
     Mishap.HOLDING_TIMEOUT: {'servo.timeout_mode': int(Mode.POSITION)},
@@ -229,6 +230,9 @@ class VirtualMoteus(VirtualServo):
     def _bounded(self, torque: float) -> float:
         if not math.isfinite(torque):
             return 0.0
+        if Mishap.DERATING in self.mishaps and abs(torque) > _DERATED_TORQUE:
+            self.code = _LIMITED_BY_HEAT
+            torque = math.copysign(_DERATED_TORQUE, torque)
         beyond = self._beyond_bounds()
         if beyond * torque <= 0:
             return torque
