@@ -7,17 +7,18 @@ import numpy as np
 
 from cvrl_ros.agents.hold.settings import zero_error_range
 from cvrl_ros.rigs.acrobot import AcrobotRig
+from cvrl_ros.rigs.schema import FRICTION_SHARPNESS
 from cvrl_ros.simulation.compiled import any_int, kernel
 from cvrl_ros.simulation.dynamics import LANES, new_blocks
 from cvrl_ros.simulation.lanes import advance_period
 from cvrl_ros.simulation.model import pack_model
 from cvrl_ros.simulation.random_streams import uniform, within
-from cvrl_ros.simulation.trigonometry import sine_cosine
+from cvrl_ros.simulation.trigonometry import arctangent, sine_cosine
 
 FLAWS = np.dtype(
     [
-        *((name, 'f8', (2, LANES)) for name in ('cable', 'sliding_friction', 'stiction')),
-        *((name, 'f8', (LANES,)) for name in ('gain', 'ripple', 'ripple_waves', 'efforts')),
+        *((name, 'f8', (2, LANES)) for name in ('cable', 'sliding_friction', 'stiction', 'grip')),
+        *((name, 'f8', (LANES,)) for name in ('gain', 'ripple', 'ripple_waves', 'efforts', 'grip_rate')),
         *((name, 'f8') for name in ('roughness', 'effort_noise', 'pushes')),
     ]
 )
@@ -25,6 +26,8 @@ _LEAST_VARIATION = {'dynamics': 0.03, 'friction': 0.4, 'delay': 0.006}
 _CABLE = 0.006
 """For each radian, as a share of gravity's torque on the level arm."""
 _STICTION, _STICKING_SPEED = 0.4, 0.1
+_GRIPPING_LANES, _GRIP_RATE, _FIRMEST_GRIP = 0.75, 0.5, 0.7
+"""Shares: of the lanes, of the creeping load in each period, and of the friction."""
 _GAIN, _RIPPLE, _NOISE, _PUSHES = 0.06, 0.08, 0.02, 0.5
 _SECONDS_BETWEEN_PUSHES = 2.0
 
@@ -57,7 +60,9 @@ def draw_flaws(flaws: Any, block: Any, lane: int) -> None:
             (uniform(streams, lane) - 0.1) * flaws.roughness * _CABLE * weight * (1.0 if j == 0 else 0.3)
         )
         flaws.sliding_friction[j, lane] = block.coulomb[j, lane]
+        flaws.grip[j, lane] = 0.0
         flaws.stiction[j, lane] = flaws.roughness * _STICTION * uniform(streams, lane)
+    flaws.grip_rate[lane] = _GRIP_RATE if uniform(streams, lane) < _GRIPPING_LANES * flaws.roughness else 0.0
     flaws.gain[lane] = 1 + within(streams, lane, flaws.roughness * _GAIN)
     flaws.ripple[lane] = within(streams, lane, flaws.roughness * _RIPPLE)
     flaws.ripple_waves[lane] = 6 + 60 * uniform(streams, lane)
@@ -70,9 +75,15 @@ def advance_roughly(models: Any, blocks: Any, flaws: Any, shares: Any) -> None:
     driven = model.driven_index
     for i in range(LANES):
         for j in range(2):
-            block.effort[j, i] = -flaws.cable[j, i] * block.position[j, i]
-            sticking = 1 / (1 + (block.velocity[j, i] / _STICKING_SPEED) ** 2)
-            block.coulomb[j, i] = flaws.sliding_friction[j, i] * (1 + flaws.stiction[j, i] * sticking)
+            speed = block.velocity[j, i]
+            sticking = 1 / (1 + (speed / _STICKING_SPEED) ** 2)
+            friction = flaws.sliding_friction[j, i] * (1 + flaws.stiction[j, i] * sticking) * math.pi / 2
+            # Smooth friction creeps under any load. The grip takes that load over, so the joint truly sticks.
+            grip = flaws.grip[j, i] + flaws.grip_rate[i] * block.coulomb[j, i] * arctangent(FRICTION_SHARPNESS * speed)
+            most = _FIRMEST_GRIP * friction * sticking
+            flaws.grip[j, i] = grip = min(max(grip, -most), most)
+            block.coulomb[j, i] = (friction - abs(grip)) * 2 / math.pi
+            block.effort[j, i] = -flaws.cable[j, i] * block.position[j, i] - grip
         if uniform(block.stream, i) * _SECONDS_BETWEEN_PUSHES < model.period:
             block.effort[0, i] += within(block.stream, i, flaws.pushes * model.max_effort)
         block.disturbance[i] = block.effort[driven, i] + within(block.stream, i, flaws.effort_noise * model.max_effort)

@@ -56,6 +56,26 @@ class HoldSettings(AgentSettings):
     """Scales what no rig file describes: a cable's pull, stiction, backlash and the motor's errors."""
 
 
+_AS_WRITTEN = {
+    'memory': 'none',
+    'observer_steps': 8,
+    'goal_softness': 0.2,
+    'balance_reward': 0.1,
+    'effort_cost': 0.01,
+    'roughness': 0.0,
+}
+"""A rig with neither a motor nor a variation exists only as written, so haste costs it nothing."""
+_SEEN_WHOLE = {'episodes': 16, 'value_share': 1.0, 'value_shaking': 0.0}
+_SEEN_BY_ANGLES = {
+    'episodes': 14,
+    'value_share': 0.715,
+    'value_shaking': 0.03,
+    'correction_noise': 0.12,
+    'final_noise': 0.04,
+}
+"""The observer's errors are all that is left to correct."""
+
+
 def zero_error_range(rig: Rig) -> float:
     """No rig is zeroed much better than to a degree, whatever its file says."""
     return max(rig.variation.zero_error, 0.025)
@@ -64,23 +84,22 @@ def zero_error_range(rig: Rig) -> float:
 def hold_presets(rig: Rig) -> dict[str, dict[str, Any]]:
     assert isinstance(rig, AcrobotRig)
     rate = swing_rate(rig)
-    # A rig with neither a motor nor a variation exists only as written, so there is nothing to correct.
-    ideal = rig.hardware is None and rig.variation == Variation()
+    least_horizon = 2 * swing_up_steps(rig) * rig.period
     tuned = {
-        'episodes': 16 if ideal else 24,
+        'episodes': 24,
         'batches': 100,
-        'value_share': 1.0 if ideal else 0.55,
-        'memory': 'none' if ideal else 'filter',
-        'observer_steps': 12 if ideal else 4,
-        'horizon': round(max(5 / rate, 2 * swing_up_steps(rig) * rig.period), 3),
+        'value_share': 0.55,
+        'memory': 'filter',
+        'observer_steps': 4,
+        'horizon': round(max(5 / rate, least_horizon), 3),
         'trace': round(max(0.0, 1 - 2 * rate * rig.period), 3),
-        'goal_softness': 0.2 if ideal else 0.5,
-        'balance_reward': 0.1 if ideal else 0.8,
-        'effort_cost': 0.01 if ideal else 0.1,
+        'goal_softness': 0.5,
+        'balance_reward': 0.8,
+        'effort_cost': 0.1,
         'limit_cost': 0.3,
         'value_rate': 0.003,
         'value_noise': 0.3,
-        'value_shaking': 0.0 if ideal else 0.08,
+        'value_shaking': 0.08,
         'correction_rate': 0.002,
         'correction_noise': 0.2,
         'final_noise': 0.07,
@@ -89,6 +108,9 @@ def hold_presets(rig: Rig) -> dict[str, dict[str, Any]]:
         'drop_cost': 0.1,
         'roughness': 1.0,
     }
+    if rig.hardware is None and rig.variation == Variation():
+        tuned |= _AS_WRITTEN | {'horizon': round(max(3 / rate, least_horizon), 3)}
+        tuned |= _SEEN_WHOLE if rig.senses_velocities else _SEEN_BY_ANGLES
     return {'tuned': tuned}
 
 

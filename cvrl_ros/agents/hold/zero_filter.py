@@ -18,8 +18,10 @@ from cvrl_ros.simulation.trigonometry import sine_cosine
 
 _CAUSES = 5
 SHOULDER_ZERO, ELBOW_ZERO, FRICTION, CABLE, WEIGHT = range(_CAUSES)
-_MOTION_VARIANCE, _STUCK_VARIANCE = 1.5, 15.0
-_SCALES = ('level_torque', 'friction', 'per_rate', 'calm_variance', 'drift', 'per_slip')
+_MOTION_VARIANCE = 1.0
+_SLIDING_SPEED = 0.14
+"""In swing rates. Below it, friction is too uncertain to learn from."""
+_SCALES = ('level_torque', 'friction', 'per_rate', 'calm_variance', 'per_slip')
 ZERO_FILTER = np.dtype(
     [
         *((name, 'f8', (_CAUSES, LANES)) for name in ('causes', 'effects', 'gains')),
@@ -40,7 +42,6 @@ def new_zero_filter(rig: AcrobotRig, settings: HoldSettings) -> Any:
     if settings.memory == 'filter':
         zero = zero_error_range(rig) / np.sqrt(3)
         f['prior'] = np.square([zero, zero, 0.25 * f['friction'], 0.004 * level_torque, 0.02])
-        f['drift'] = 1e-6 * rate * rig.period
     return filters
 
 
@@ -69,13 +70,12 @@ def find_zero(f: Any, estimates: Any, speed_misses: Any, passive: int, period: f
         f.effects[FRICTION, i] = -squash(2 * slip)
         f.effects[CABLE, i] = -b.position[passive, i]
         f.effects[WEIGHT, i] = b.weight[1, i] * lower_sine + upper * b.weight[0, i] * shoulder_sine
-        # A fast rig shows its model's other errors, and a stuck joint hides any torque within its friction.
+        # A fast rig shows its model's other errors. A stuck joint hides any torque within its friction, and hides it
+        # alike in every reading, so a long stand must add nothing to the estimate.
         motion = (b.velocity[0, i] ** 2 + 0.5 * b.velocity[1, i] ** 2) * f.per_rate**2
-        f.variance[i] = f.calm_variance * (1 + _MOTION_VARIANCE * motion) + _STUCK_VARIANCE * f.friction**2 / (
-            1 + slip**4
-        )
+        sliding = (b.velocity[passive, i] * f.per_rate / _SLIDING_SPEED) ** 8
+        f.variance[i] = f.calm_variance * (1 + _MOTION_VARIANCE * motion) + f.friction**2 / (sliding + 1e-12)
     for i in range(lanes):
-        f.covariance[SHOULDER_ZERO, SHOULDER_ZERO, i] += f.drift
         for row in range(_CAUSES):
             gain = 0.0
             for column in range(_CAUSES):
