@@ -8,11 +8,11 @@ import argparse
 import itertools
 import json
 import math
+import os
 import shutil
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -76,13 +76,14 @@ def fit_errors(fitted: Rig, truth: Rig, roughness: Roughness) -> dict[str, float
 
 
 def train(fitted: Path, out: Path, seed: int, changes: list[str]) -> float:
-    """Returns the seconds that it took."""
+    """Returns its CPU seconds, which other work on the machine does not inflate."""
     shutil.rmtree(out, ignore_errors=True)
     command = [sys.executable, '-m', 'cvrl_ros', 'train', '--rig', str(fitted), '--out', str(out), '--seed', str(seed)]
     command += [f'--set={change}' for change in changes]
-    started = time.monotonic()
+    before = os.times()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.monotonic() - started
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def judge(policy_file: Path, truth: AcrobotRig, seed: int, attempts: int) -> dict[str, Any]:
@@ -132,7 +133,7 @@ def summarise(results: list[dict[str, Any]], template: Rig) -> None:
     held = [each for each in attempts if each['held']]
     limited = sum(each['passed_limit'] for each in attempts)
     print(f'{len(held)} of {len(attempts)} attempts held, on {len(results)} rigs; {limited} passed a soft limit')
-    print(f'training took at most {max(result["training_seconds"] for result in results):.0f} s')
+    print(f'training took at most {max(result["training_seconds"] for result in results):.0f} s of CPU')
     if not held:
         return
     assert template.hardware
