@@ -12,6 +12,7 @@ from cvrl_ros.agents.catalogue import choose_settings, make_agent
 from cvrl_ros.agents.hold import perceptron
 from cvrl_ros.agents.hold.batch import STEP, fit_values
 from cvrl_ros.agents.hold.feasibility import doubts
+from cvrl_ros.agents.hold.rough_lanes import advance_roughly, draw_flaws, new_flaws, rough_models
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.experiments.evaluation import evaluate
 from cvrl_ros.experiments.filming import film
@@ -21,9 +22,9 @@ from cvrl_ros.reports.holding import holding_table, measure_holding
 from cvrl_ros.reports.motion import Motion
 from cvrl_ros.rigs.endings import Ending
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
-from cvrl_ros.simulation.dynamics import new_blocks
+from cvrl_ros.simulation.dynamics import LANES, new_blocks
 from cvrl_ros.simulation.judging import judge, new_task_state
-from cvrl_ros.simulation.lanes import Simulation
+from cvrl_ros.simulation.lanes import BLOCK, Simulation, start_episode
 from cvrl_ros.simulation.model import pack_model
 from cvrl_ros.simulation.purposes import Purpose
 
@@ -109,6 +110,30 @@ def test_only_a_memory_keeps_an_old_effort(memory):
         return agent._controller.states['potentials'][0, :, 0]
 
     assert (abs(units(3.0) - units(0.0)).max() > 0.05) == (memory != 'none')
+
+
+def test_a_long_stand_on_a_stuck_shoulder_does_not_move_the_zero():
+    agent = learner('acrobot_hold')
+    leaning = [math.pi + 0.04, 0.0]  # gravity's torque is two thirds of the stiction
+    agent.begin(leaning, 0)
+    for _ in range(6000):
+        agent.impose(0.0)
+        agent.observe(leaning, 0.0, Ending.NONE)
+    assert abs(agent._controller.zero_filters['lean'][0, 0]) < 0.002
+
+
+def test_most_practice_rigs_truly_stick_and_the_rest_creep():
+    rig = load_rig('acrobot_hold')
+    models, blocks, flaws = rough_models(rig, 1.0), new_blocks(BLOCK), new_flaws(rig, 1.0)
+    flaws['pushes'] = flaws['effort_noise'] = 0
+    for lane in range(LANES):
+        start_episode(models, blocks, lane, 0, int(Purpose.TRAINING), lane)
+        draw_flaws(flaws[0], blocks[0], lane)
+    blocks['position'][0, :2] = [[0.02], [0.0]]
+    for _ in range(300):
+        advance_roughly(models, blocks, flaws[0], np.zeros(LANES))
+    stuck = abs(blocks['position'][0, 0] - 0.02) < 0.002
+    assert LANES / 2 < stuck.sum() < LANES
 
 
 def test_episodes_side_by_side_are_those_of_the_runner():
