@@ -36,7 +36,7 @@ setup(
     version='0.1.0',
     description='Complex-valued Q-learning and reservoir DQN for underactuated robots, on ROS 2',
     license='Apache-2.0',
-    python_requires='>=3.11',
+    python_requires='>=3.12',
     packages=find_packages(include=[PACKAGE, f'{PACKAGE}.*']),
     package_data={PACKAGE: ['py.typed'], f'{PACKAGE}.reports': ['templates/*'], f'{PACKAGE}.view': ['templates/*']},
     data_files=[

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from functools import cache
 from sys import intern
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from cvrl_ros.bags.format import DIAGNOSTIC_ARRAY, STRING
-
-T = TypeVar('T', str, bytes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +25,7 @@ class Status:
     values: dict[str, str]
 
 
-class Received(NamedTuple, Generic[T]):
+class Received[T: (str, bytes)](NamedTuple):
     receive_time: int
     data: T
 

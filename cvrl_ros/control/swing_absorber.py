@@ -71,7 +71,7 @@ class SwingAbsorber:
         self._time_ns: int | None = None
 
     def effort(self, frame: Frame) -> float | None:
-        """Call on each frame. None while there is no swing to speak of, or the motor is too weak, or it has done no good."""
+        """Call on each frame. None while the swing is slight, the motor is too weak, or it has done no good."""
         angles = [math.remainder(angle, math.tau) for angle in frame.positions]
         stroke = angles[self._driven]
         swing = angles[self._passive] + self._ratio * stroke

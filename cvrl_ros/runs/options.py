@@ -1,7 +1,7 @@
 """What a user asks for, checked."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
@@ -72,10 +72,7 @@ class NodeOptions(RunOptions):
     """Where the agent writes its summary as JSON, instead of printing it."""
 
 
-Options = TypeVar('Options', bound=TrainingOptions)
-
-
-def parse_options(given: dict[str, Any], schema: type[Options]) -> Options:
+def parse_options[Options: TrainingOptions](given: dict[str, Any], schema: type[Options]) -> Options:
     """None means the default. An empty text does not: it is what an unset variable leaves."""
     refuse_empty(given)
     filled = {name: value for name, value in given.items() if value not in (None, [])}

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -18,7 +18,6 @@ from numba.extending import intrinsic
 
 from cvrl_ros.simulation.kernel_cache import check_cache
 
-Function = TypeVar('Function', bound=Callable[..., Any])
 any_int: Callable[[Any], Any] = np.int64
 """For a constant that is passed to a kernel, which numba would otherwise compile anew for each value."""
 
@@ -40,7 +39,7 @@ def _cache_folder() -> str | None:
     return None
 
 
-def _compile(function: Function, compiler: Any = numba.njit, **options: bool) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, compiler: Any = numba.njit, **options: bool) -> Function:
     folder = _cache_folder()
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder
@@ -51,12 +50,12 @@ def _compile(function: Function, compiler: Any = numba.njit, **options: bool) ->
         numba.config.CACHE_DIR = users_folder
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile without fast-math, so that a lane's result is the same alone and beside others."""
     return _compile(function, nogil=True, no_cfunc_wrapper=True)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that becomes part of its caller, whose loop can then be vectorised."""
     return _compile(function, nogil=True, no_cfunc_wrapper=True, forceinline=True)
 
@@ -66,7 +65,7 @@ def callback(function: Any, signature: Any) -> Any:
     return _compile(function, partial(numba.cfunc, signature))
 
 
-def pinned(compiled: Function) -> Function:
+def pinned[Function: Callable[..., Any]](compiled: Function) -> Function:
     """For a caller whose arguments always have the first call's types. Checking tuples of arrays takes microseconds."""
     entry_point = None
 

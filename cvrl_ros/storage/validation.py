@@ -1,7 +1,7 @@
 """The base of every schema, and its errors in words that name the source, the field and the fix."""
 
 import difflib
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -26,10 +26,7 @@ class Schema(BaseModel):
         return given
 
 
-Checked = TypeVar('Checked', bound=Schema)
-
-
-def validate(schema: type[Checked], content: Any, source: str) -> Checked:
+def validate[Checked: Schema](schema: type[Checked], content: Any, source: str) -> Checked:
     try:
         return schema.model_validate(content)
     except ValidationError as error:
