@@ -1,5 +1,6 @@
 """A bag seen as the recording of one run: its topics, whatever their names, and the run that they describe."""
 
+import math
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -173,8 +174,9 @@ def _parse_outcome(status: Status) -> Outcome | None:
         number = int(values['episode'])
         steps = int(values['steps'])
         ending = Ending[values['ending'].upper()]
-        if min(number, steps) >= 0 and max(number, steps) < 2**31:
-            episode = Episode(number, steps, float(values['return']), ending)
+        total_reward = float(values['return'])
+        if min(number, steps) >= 0 and max(number, steps) < 2**31 and math.isfinite(total_reward):
+            episode = Episode(number, steps, total_reward, ending)
             return Outcome(int(values['seed']), episode, place.episode if place else number, status.stamp)
     return None
 
