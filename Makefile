@@ -1,6 +1,7 @@
 SHELL := bash
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary -c constraints.txt
+INSTALLER ?= $(BIN)/python -m pip install --prefer-binary
+INSTALL := $(INSTALLER) --quiet -c constraints.txt
 SHEBANG := \#!
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
@@ -14,7 +15,8 @@ ifdef ROS_DISTRO
   BUILD := build
   WITH_PACKAGE := source install/setup.bash &&
 else
-  PYTHON ?= python3
+  # The newest Python that the standalone wheels are built for, if it is here.
+  PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
   FLAVOUR := standalone
   ROS_EXTRA := standalone,
   KEEP := true
@@ -60,10 +62,9 @@ bench: .venv/with-bench $(BUILD)
 	$(PYTHON) -m venv $(if $(wildcard .venv/is-*),--clear) $(VENV_OPTIONS) .venv
 	{ $(KEEP) || true; } > $@
 
-# PyPI's torch brings several GB of CUDA. Unless pip already has this version, installed or as a file, it comes from
-# PyTorch's CPU index, which is asked for nothing else.
-.venv/has-torch: .venv/is-$(FLAVOUR) constraints.txt
-	$(INSTALL) --no-deps --no-index torch 2>/dev/null || $(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch
+# PyPI's torch brings several GB of CUDA, so PyTorch's CPU index is asked first, and for nothing else.
+.venv/has-torch: .venv/is-$(FLAVOUR)
+	$(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch || echo "$(TORCH_INDEX) gave no torch, so it comes from PyPI."
 	touch $@
 
 .venv/with-dqn .venv/with-test .venv/with-bench: .venv/has-torch

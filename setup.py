@@ -10,7 +10,7 @@ from setuptools.command.install_lib import install_lib
 PACKAGE = 'cvrl_ros'
 SHARED_FOLDERS = ('launch', 'config', 'config/pretrained', 'urdf', 'firmware', 'firmware/cvrl_board')
 # A third party's build of ROS 2, so the versions are exact. On other platforms, `cvrl run` says what to install.
-STANDALONE_PLATFORM = 'platform_system == "Linux" and platform_machine == "x86_64"'
+STANDALONE_PLATFORM = 'platform_system == "Linux" and platform_machine == "x86_64" and python_version < "3.15"'
 STANDALONE_WHEELS = (
     'diagnostic-msgs==5.3.6',
     'rclpy==7.1.6',
