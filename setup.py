@@ -72,7 +72,7 @@ setup(
         'dqn': ['torch>=2.4'],
         'rough': ['mujoco>=3.1'],
         'moteus': ['moteus>=1.1,<2'],
-        'cubemars': ['python-can>=4.6,<5'],
+        'cubemars': ['python-can>=4.7,<5'],
         'cluster': ['distributed'],
         'test': [
             'hypothesis',
@@ -83,7 +83,7 @@ setup(
             'psutil',
             'pytest',
             'pytest-xdist',
-            'python-can>=4.6,<5',
+            'python-can>=4.7,<5',
             'reservoirpy',
             'ruff',
             'setuptools>=70.1',

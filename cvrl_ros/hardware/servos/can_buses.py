@@ -2,7 +2,9 @@
 
 import fcntl
 import io
+import logging
 import os
+import re
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,9 +17,14 @@ from cvrl_ros.hardware.port import Line, can_interface
 from cvrl_ros.hardware.servos.bus import Bus, CanFrame
 
 _BIT_RATE = 1_000_000
-_SENT = b'z\r'  # what some adapters say to each frame
+_LINE_END = re.compile(rb'[\r\a]')
+_ACKNOWLEDGEMENTS = b'', b'z'
+_LONGEST_LINE = 256
 _SENDS_BETWEEN_SETUPS = 25  # while nothing answers
 _MOST_FRAMES = 256  # at a time, so that a flooded bus cannot hold the loop
+
+# Damaged lines are counted. A warning for each could hold the loop up on a full terminal.
+logging.getLogger('can.interfaces.slcan').addHandler(logging.NullHandler())
 
 
 def bus_on(line: Line) -> Bus:
@@ -77,6 +84,7 @@ class Slcan:
         self._bus.serialPortOrig.close()
         self._bus.serialPortOrig = self._buffers = _Buffers()
         self._sends_until_setup = 0
+        self._unfinished = b''
 
     def send(self, frames: Iterable[CanFrame]) -> None:
         """In one write, so that frames which belong together are never parted."""
@@ -92,14 +100,15 @@ class Slcan:
         self._line.write(data)
 
     def receive(self) -> list[CanFrame]:
-        self._buffers.fill(self._line.read().replace(_SENT, b''))
+        """It gets a line at a time, as `recv` returns the same for a damaged line as for no more lines."""
+        *lines, unfinished = _LINE_END.split(self._unfinished + self._line.read())
+        self._unfinished = unfinished[-_LONGEST_LINE:]
         messages = []
-        while self._buffers.in_waiting:
-            try:
+        for line in lines:
+            if line not in _ACKNOWLEDGEMENTS:
+                self._buffers.fill(line + b'\r')
                 messages.append(self._bus.recv(0))
-            except (can.CanError, ValueError, IndexError):
-                self.errors += 1
-                self._bus.flush()
+        self.errors += sum(message is None for message in messages)
         if frames := _frames(messages):
             self._sends_until_setup = _SENDS_BETWEEN_SETUPS
         return frames

@@ -17,7 +17,8 @@ _MEANINGS = {
     3: 'over voltage, as happens if the supply cannot take back what braking gives',
     4: 'under voltage: the supply is too low',
     5: 'its encoder has a fault',
-    6: 'its phase currents are unbalanced or it has stalled, depending on its firmware',
+    6: 'its transistors are over temperature or its phase currents are unbalanced, depending on its firmware',
+    7: 'it has stalled',
 }
 
 

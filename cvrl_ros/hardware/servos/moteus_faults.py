@@ -3,7 +3,11 @@
 ENCODER_FAULTS = 35, 42, 43
 FIRST_LIMITING_CODE = 96
 """From here on a code only says what holds the torque down."""
-HEAT_LIMITS = {100: 'servo.fault_temperature', 101: 'servo.motor_fault_temperature'}
+HEAT_LIMITS = {
+    100: 'servo.fault_temperature',
+    101: 'servo.motor_fault_temperature',
+    106: 'servo.fet_junction_fault_temperature, which it also assumes for a minute after power-up',
+}
 _MEANINGS = {
     32: 'its encoder found no magnet during calibration',
     33: 'its gate driver has a fault, most often because the supply sagged under load',
@@ -24,6 +28,8 @@ _MEANINGS = {
     48: 'servopos.position_min or position_max is out of range',
     49: 'its position error passed servo.fault_position_error',
     50: 'its speed error passed servo.fault_velocity_error',
+    51: 'its transistors are over temperature; let it cool',
+    52: 'its motor is over temperature; let it cool',
 }
 
 
