@@ -141,6 +141,15 @@ def test_bounds_beyond_the_limits_are_accepted():
     assert 'position_min is -3' in objection(settings, math.inf, 'port', 1)
 
 
+def test_bounds_count_from_where_the_servo_has_been_wound_to():
+    board = device(MOTEUS)
+    Wire(board).sleep(0.01)
+    board.servos[1].console.store({'servopos.position_min': -5.0, 'servopos.position_max': 5.0})
+    board.servos[1]._origin = -4.5
+    with pytest.raises(JobFailed, match='position_max is 5, which would take the torque away'):
+        Bench(MOTEUS, board=board)
+
+
 def test_a_code_that_only_reports_limiting_does_not_trip():
     bench = Bench(MOTEUS)
     bench.board.servos[1].console.settings.update({'servopos.position_max': 0.0, 'servo.position_derate': 9.0})
@@ -219,6 +228,24 @@ def test_a_remembered_command_does_not_kick_and_old_firmware_is_understood():
     bench = Bench(CUBEMARS, board=device(CUBEMARS, Mishap.REMEMBERED_COMMAND, Mishap.OLD_FIRMWARE))
     assert bench.loop.state is State.READY
     assert max(bench.board.torques[1]) <= CUBEMARS.max_effort
+
+
+def test_a_motor_that_switches_itself_off_without_a_word_trips():
+    bench = Bench(CUBEMARS, mishaps=[(Mishap.OLD_FIRMWARE, None)])
+    bench.board.mishaps.add(Mishap.OVERHEAT)
+    bench.hold(0.5, 0.45)
+    assert 'servo 2 (elbow) holds most of its torque back' in bench.loop.gate.fault
+
+
+def test_a_damaged_slcan_line_costs_no_other():
+    wire = Wire(device(CUBEMARS))
+    bus = can_buses.Slcan(wire)
+    bus.open()
+    wire.to_host = b'z\rt0012AB\rt0021CD\r\at0031'
+    assert bus.receive() == [CanFrame(2, b'\xcd')]
+    wire.to_host = b'EF\r'
+    assert (bus.receive(), bus.errors) == ([CanFrame(3, b'\xef')], 1)
+    bus.close()
 
 
 def test_wrong_ranges_show_in_the_motion():

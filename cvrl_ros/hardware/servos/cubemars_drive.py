@@ -17,6 +17,7 @@ from cvrl_ros.rigs.schema import Rig
 
 _PROOF_SHARE_OF_RANGE = 0.05
 _SHORTEST_REPLY = 6
+_SILENT_SHUTDOWN = 'it may have switched itself off, for heat, low voltage or a time-out. Look at its supply too'
 _PROOF_FAILURES = {
     Verdict.NO_WATCHDOG: (
         'has no watchdog, or too slow a one: it kept its torque through 100 ms of silence, and would do so if this '
@@ -155,6 +156,8 @@ class CubeMarsDrive(ServoDrive):
                 self._go_live()
         elif not self._proof.passed:
             self._go_on_with_proof()
+        elif abs(self._request.torque) >= abs(self._proof.torque):  # A smaller one is lost in the noise.
+            self._check_torque(self._replies[self._units.driven].torque, _SILENT_SHUTDOWN)
 
     def _go_on_with_proof(self) -> None:
         request = self._request

@@ -21,6 +21,7 @@ WATCHDOG_SECONDS = 0.1
 _SILENCE_SECONDS = 0.5
 _REOPEN_SECONDS = 0.5
 _ARMING_SECONDS = 1.0
+_MOST_STARVED_SECONDS = 0.2
 _POLL_SECONDS = 0.001
 _EARLY_SECONDS = 1e-5  # Without it, rounding could cost a whole sleep.
 # However fine the encoder, the moment of a reading is known only to a millisecond or so.
@@ -89,6 +90,7 @@ class ServoDrive(Drive):
         self._confirmed_off = False
         self._disarmed_at = -math.inf
         self._torque = 0.0
+        self._starved_seconds = 0.0
         self._zeroed = False
         self._zero_lost_by = ''
         self._fault = ''
@@ -196,6 +198,7 @@ class ServoDrive(Drive):
         self._arm_by = None
         self._live = False
         self._torque = 0.0
+        self._starved_seconds = 0.0
         self._switch_off()
 
     def output(self, effort: float) -> None:
@@ -218,6 +221,14 @@ class ServoDrive(Drive):
     def _go_live(self) -> None:
         self._live = True
         self._fed = self._request
+
+    def _check_torque(self, reported: float, reason: str) -> None:
+        """Trips once the driven servo has mostly given under half of its command for a while."""
+        starved = abs(reported) < abs(self._request.torque) / 2
+        change = self._frame_seconds if starved else -self._frame_seconds
+        self._starved_seconds = max(self._starved_seconds + change, 0.0)
+        if self._starved_seconds > _MOST_STARVED_SECONDS:
+            self._trip(f'{self._servo_name(self._units.driven)} holds most of its torque back: {reason}')
 
     def _pause(self, seconds: float) -> None:
         """No request for so long after the latest."""

@@ -17,7 +17,6 @@ from cvrl_ros.rigs.schema import Rig
 
 _REGISTER_MAP = 5
 _REPLY_WANTED = 0x8000
-_MOST_STARVED_SECONDS = 0.2
 _FLOAT = struct.Struct('<f')
 _PLACEHOLDER = -12345.678
 _POSITION_STEP = math.tau / 2**16
@@ -61,12 +60,10 @@ class MoteusDrive(ServoDrive):
             controller.make_custom_query({register.COMMAND_ILIMIT_SCALE: moteus.F32}).data,
         ]
         self._console_poll = controller.make_diagnostic_read()
-        # Its count starts anywhere within a turn.
         limit = rig.joint_list[units.driven].hard_limit.position or math.inf
-        self._reach = 1 + limit * abs(units.ratios[units.driven]) / math.tau
+        self._turns_between_limits = 2 * limit * abs(units.ratios[units.driven]) / math.tau
         self._starting = False
         self._limited_frames = 0
-        self._starved_seconds = 0.0
         self._registers: dict[int, dict[int, Any]] = {}
         trackers = [
             JointTracker(ratio, math.tau if joint in self._slots else None) for joint, ratio in enumerate(units.ratios)
@@ -143,7 +140,10 @@ class MoteusDrive(ServoDrive):
         name = self._servo_name(self._units.driven)
         if not self._scales_integrator:
             return f'{name} has firmware from before May 2024, whose integrator cannot be switched off. {update}'
-        found = objection(self._reader.settings, self._reach, self._port, self._units.driven_id)
+        # It is not zeroed yet, so the joint may be anywhere between its limits.
+        turns = self._registers[self._units.driven][self._library.Register.POSITION]
+        reach = abs(turns) + self._turns_between_limits
+        found = objection(self._reader.settings, reach, self._port, self._units.driven_id)
         return found and f'on {name}, {found}'
 
     def _hear(self, frame: CanFrame) -> None:
@@ -205,15 +205,8 @@ class MoteusDrive(ServoDrive):
         elif mode == modes.POSITION and not self._live:
             self._go_live()
         elif code in HEAT_LIMITS:
-            self._check_heat(code, driven[register.TORQUE])
-
-    def _check_heat(self, code: int, torque: float) -> None:
-        """A hot servo gives less and less torque, and so may never reach the temperature of its fault."""
-        if abs(torque) < abs(self._request.torque) / 2:
-            self._starved_seconds += self._frame_seconds
-        if self._starved_seconds > _MOST_STARVED_SECONDS:
-            name = self._servo_name(self._units.driven)
-            self._trip(f'{name} holds most of its torque back, as it is close to {HEAT_LIMITS[code]}; let it cool')
+            # A hot servo gives less and less torque, and so may never reach the temperature of its fault.
+            self._check_torque(driven[register.TORQUE], f'it is close to {HEAT_LIMITS[code]}; let it cool')
 
     def _check_auxiliary_encoders(self, registers: dict[int, Any]) -> None:
         for joint, slot in self._slots.items():
@@ -231,7 +224,6 @@ class MoteusDrive(ServoDrive):
 
     def _switch_off(self) -> None:
         self._starting = False
-        self._starved_seconds = 0.0
         self._send([CanFrame(self._units.driven_id, self._stop)])
 
     def _torque_command(self, torque: float) -> bytes:
