@@ -1,4 +1,4 @@
-"""What the gate and the loop promise, asked of both the simulated and the serial plant."""
+"""What the gate and the loop promise, asked of the simulated plant, and of the real one with each drive."""
 
 import math
 from unittest.mock import patch
@@ -68,10 +68,11 @@ class Simulated(Harness):
 
 class Serial(Harness):
     def __init__(self, rig):
-        if rig is FLYWHEEL:
+        if rig.gravity == FLYWHEEL.gravity:
             # No real rig is like it, and the sweeps move it as no model would.
             with patch('cvrl_ros.hardware.serial_plant.require_drivable'):
                 self._bench = Bench(rig, arm=False)
+            self._prove_watchdog()
             motion = self._bench.plant.motion
             motion.passed, motion.watch = True, lambda frame: None
             self._bench.loop.arm()
@@ -80,6 +81,13 @@ class Serial(Harness):
         self.loop, rig = self._bench.loop, self._bench.board.rig
         self.positions, self.velocities = rig.positions, rig.velocities
         self.begin()
+
+    def _prove_watchdog(self):
+        bench = self._bench
+        if not bench.plant.drive.watchdog_proven:
+            bench.loop.arm()
+            assert bench.hold(0.0, 1, until=lambda: bench.plant.drive.watchdog_proven)
+            bench.loop.stop()
 
     def frame(self):
         seen = self.loop.frame
@@ -90,7 +98,24 @@ class Serial(Harness):
         return self._bench.board.effort
 
 
-@pytest.fixture(params=[Simulated, Serial])
+class Moteus(Serial):
+    hardware = read_rig('acrobot_moteus').hardware
+
+    def __init__(self, rig):
+        hardware = self.hardware.model_copy(update={'stall_time': rig.hardware.stall_time})
+        super().__init__(rig.model_copy(update={'hardware': hardware}))
+
+
+class CubeMars(Moteus):
+    hardware = read_rig('acrobot_cubemars').hardware
+
+    @property
+    def effort(self):
+        """Its torque comes in steps of 0.006 N·m."""
+        return round(super().effort, 2)
+
+
+@pytest.fixture(params=[Simulated, Serial, Moteus, CubeMars])
 def make(request):
     return request.param
 
@@ -237,6 +262,7 @@ def sweep(rig, quantity, joint, sign, limit):
             yield abs(rig.loop.frame.velocities[joint])
 
 
+@pytest.mark.parametrize('make', [Simulated, Serial])
 def test_the_track_limit_allows_for_the_stopping_distance(make):
     rig = make(read_rig('cartpole_5hz'))
     rig.answer(0.0)
