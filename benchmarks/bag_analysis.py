@@ -21,17 +21,18 @@ with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
         reader.deserialize(data, connection.msgtype)
 """
 _RECORD = 'import sys; from benchmarks.bag_analysis import record; record(*sys.argv[1:])'
+_RUNS = {'learning': {'rig': 'acrobot_bench'}, 'holding': {'rig': 'pendubot_hold', 'policy': 'pretrained'}}
 
 
-def record(hours: str, run_bag: str, joints_bag: str = '') -> None:
-    """Q̇ learning on the bench rig, as the recorder would hear it in real time."""
+def record(kind: str, hours: str, run_bag: str, joints_bag: str = '') -> None:
+    """One of `_RUNS`, as the recorder would hear it in real time."""
     from analysis.sample_runs import SampleRun
 
     with ExitStack() as stack:
         writers = [stack.enter_context(BagWriter(bag)) for bag in (run_bag, joints_bag) if bag]
         topics, end = set(), 0
-        for topic, type_name, time, data in SampleRun(rig='acrobot_bench', episodes=10**6, realtime=True):
-            if time > (end := end or time + int(hours) * 3600 * 10**9):
+        for topic, type_name, time, data in SampleRun(**_RUNS[kind], episodes=10**6, realtime=True):
+            if time > (end := end or time + round(float(hours) * 3600e9)):
                 return
             for writer in writers if topic == '/joint_states' else writers[:1]:
                 if topic not in topics:
@@ -61,14 +62,15 @@ def main() -> None:
     parser.add_argument('--ten-hours', action='store_true', help='also a ten-hour bag: five minutes and 1 GB of TMPDIR')
     ten_hours = parser.parse_args().ten_hours
     with tempfile.TemporaryDirectory() as folder:
-        run, joints, long_run = (Path(folder, name) for name in ('run', 'joints', 'long_run'))
+        run, joints, holding, long_run = (Path(folder, name) for name in ('run', 'joints', 'holding', 'long_run'))
         # A child starts with its parent's peak memory, so this process stays small.
-        _cost('-c', _RECORD, 1, run, joints)
-        for bag, what in ((joints, 'joint_states alone'), (run, 'a whole run')):
+        _cost('-c', _RECORD, 'learning', 1, run, joints)
+        _cost('-c', _RECORD, 'holding', 1, holding)
+        for bag, what in ((holding, 'holding at 100 Hz'), (joints, 'joint_states alone'), (run, 'a whole run')):
             (peer, _), (hour, text) = _cost('-c', _DECODE, bag), _analyse(bag)
             print(f'1 h, {what}: {text}; {hour / peer:.2f}× the {peer:.1f} s of rosbags', flush=True)
         if ten_hours:
-            _cost('-c', _RECORD, 10, long_run)
+            _cost('-c', _RECORD, 'learning', 10, long_run)
             seconds, text = _analyse(long_run)
             print(f'10 h, a whole run: {text}; {seconds / hour:.1f}× the time of one hour')
 

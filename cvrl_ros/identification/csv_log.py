@@ -20,6 +20,7 @@ from cvrl_ros.storage.inputs import CSV_LOG
 _SEPARATORS = ';\t|, '  # the likelier first: the last two also stand in and beside numbers
 _HEAD_LINES = 200
 _DFKI_COLUMNS = ['time', 'pos_meas1', 'pos_meas2', 'tau_con1', 'tau_con2']  # of the double_pendulum project
+_PLOTJUGGLER_TIME = '__time'
 _TOPIC_ECHO = re.compile(r'\d+,\d{1,9},[^,]*,[A-Za-z_/][^,]*,')  # seconds, nanoseconds, a frame and a joint's name
 _MONITOR_STAMP = re.compile(r'^\d\d:\d\d:\d\d\.\d{3} -> ')
 _MONITOR_LABEL = re.compile(r'([A-Za-z_]\w*): ?(?=[-+.\d]|nan)')
@@ -56,9 +57,29 @@ def read_csv_log(path: Path, names: list[str] | None, joints: Sequence[str], dri
     torques = ['effort'], efforts, [efforts[JOINTS.index(driven_joint)]]
     known = [*(['time', *joints, *torque] for torque in torques), _DFKI_COLUMNS]
     try:
+        known += _plotjuggler_columns(lines[:1], joints, driven_joint)
         return _read(source, plain or lines, names, known, driven_joint)
     except csv.Error as error:
         raise BadInput(f'{path}: not a table: {error}. Check its quotation marks.') from error
+
+
+def _plotjuggler_columns(first_line: list[str], joints: Sequence[str], driven_joint: str) -> list[list[str]]:
+    """Its columns are named by topic. The torque is a joint state's effort, or else the only other column."""
+    header = next(csv.reader(first_line), [])
+
+    def of_joints(quantity: str, chosen: Sequence[str]) -> list[str]:
+        return [cell for joint in chosen for cell in header if cell.endswith(f'/{joint}/{quantity}')]
+
+    angles = of_joints('position', joints)
+    if len(angles) != len(joints):
+        return []
+    others = [cell for cell in header if cell and cell not in (_PLOTJUGGLER_TIME, *angles)]
+    choices = (
+        (of_joints('effort', joints), 2),
+        (of_joints('effort', [joints[JOINTS.index(driven_joint)]]), 1),
+        (others, 1),
+    )
+    return [[_PLOTJUGGLER_TIME, *angles, *torques] for torques, count in choices if len(torques) == count]
 
 
 def _without_monitor_marks(lines: list[str]) -> list[str] | None:
@@ -100,8 +121,8 @@ def _read(source: str, lines: list[str], names: list[str] | None, known: list[li
     numbers, table = plain or _table(source, rows, heading, columns, width)
     _check_order(source, numbers, table[:, 0])
     torques = table[:, 3:]
-    if any(cell.endswith(EFFORT_SUFFIX) for row in heading for cell in row[columns[-1] :][:1]):
-        torques = holding_after(table[:, 0], torques)  # as in the bag that `cvrl analyze` took them from
+    if any(cell.endswith((EFFORT_SUFFIX, '/effort')) for row in heading for cell in row[columns[-1] :][:1]):
+        torques = holding_after(table[:, 0], torques)  # as in the joint states that they were exported from
     if len(columns) == 4:
         torques = torques * [joint == driven_joint for joint in JOINTS]
     return checked_log(source, table[:, 0], table[:, 1:3], torques, [])

@@ -59,7 +59,8 @@ def net_torques(log: Log, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
         shares = np.sign(duties) * np.maximum(np.abs(duties) - terms.dead_band, 0) / (1 - terms.dead_band)
         drags = terms.full_effort * terms.back_emf * log.duties.connected
         torques = terms.full_effort * shares - drags * log.speeds
-    return torques.clip(-terms.torque_limit, terms.torque_limit), drags
+    # A saturated torque does not fall with speed. If it did, it would pull any light model along the measured motion.
+    return torques.clip(-terms.torque_limit, terms.torque_limit), drags * (np.abs(torques) < terms.torque_limit)
 
 
 def mean_loads(log: Log, terms: Terms, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -18,9 +18,11 @@ from cvrl_ros.storage.validation import validate
 from cvrl_ros.storage.yaml_text import dump_yaml
 
 _DEVIATIONS = 2.5
-# Backlash and stiction bias every stretch alike, which standard errors miss. Rough rigs' errors stay below this.
-_LEEWAY_SHARE = 0.25
-_STICTION = 0.2
+# What the model lacks, such as stiction, biases every stretch alike, and standard errors miss that.
+# These were chosen on rough rigs and real logs: `python -m benchmarks.identification` measures what they cover.
+_BIAS_PER_UNEXPLAINED = 1.5
+_LEEWAY_SHARE = 0.4
+_STICTION = 0.25
 _PREAMBLE = """\
 # Written by `cvrl identify`. The motion depends only on the terms below (± one standard error), so the masses,
 # centres, inertias and rotor in this file are one choice among many, and not what a scale would show.
@@ -121,9 +123,12 @@ def _variation(fit: Fit, template: Variation) -> dict[str, float]:
     speed = 1 / terms.swing_time
     frictions = terms.coulomb + terms.viscous * speed
     doubts = _DEVIATIONS * np.linalg.norm(fit.scatter.coulomb + fit.scatter.viscous * speed, axis=1)
+    bias = _BIAS_PER_UNEXPLAINED * fit.unexplained
+    # What the fit misses of a bridge's back-EMF, it takes for friction.
+    doubt = max(doubts.max(), bias * terms.drag * speed)
     # One share serves both joints, so a joint with next to no friction must not set it.
-    friction = doubts.max() / (frictions.max() + 1e-12)
-    dynamics = max(*spread.rigid_body / terms.sizes, _LEEWAY_SHARE * fit.leeway)
+    friction = doubt / (frictions.max() + 1e-12)
+    dynamics = max(*spread.rigid_body / terms.sizes + bias, _LEEWAY_SHARE * fit.leeway)
     # Friction can hold a link this far off vertical, both at the start and while it is zeroed.
     held = np.max(terms.coulomb / [terms.upper_gravity + terms.lower_gravity, terms.lower_gravity]).clip(0.01, 0.3)
     return template.model_dump() | {

@@ -185,6 +185,15 @@ def test_a_torque_in_rows_of_its_own_keeps_its_impulse(read):
     assert_holds(log, np.column_stack([ROWS[:-1, 0], ROWS[1:, 1:3], means]))
 
 
+def test_an_export_from_plotjuggler_needs_no_columns(read):
+    assert_holds(read(csv_text(ROWS, '__time,/js/shoulder/position,/js/elbow/position,/cmd/data')), ROWS)
+    header = '__time,/js/elbow/effort,/js/elbow/position,/js/elbow/velocity,/js/shoulder/position'
+    states = np.column_stack([ROWS[:, 0], np.roll(ROWS[:, 3], 1), ROWS[:, [2, 0, 1]]])
+    assert_holds(read(csv_text(states, header)).until(2.985), ROWS[:-1])
+    with pytest.raises(BadInput, match='--columns'):
+        read(csv_text(states, header.replace('elbow/effort', 'either')))
+
+
 @pytest.mark.parametrize('stamp', ['', '21:04:59.125 -> '])
 @pytest.mark.parametrize('form', ['{},{},{},{}', 't:{},a:{},b:{},u:{}', 't: {}\ta: {}\tb: {}\tu: {}'])
 def test_text_from_a_serial_monitor_is_read(read, stamp, form):

@@ -10,10 +10,12 @@ from cvrl_ros.hardware.virtual.rig import VirtualRig
 from cvrl_ros.hardware.virtual.rough_trial import RoughTrial
 from cvrl_ros.hardware.virtual.roughness import Roughness
 from cvrl_ros.identification.job import identify
+from cvrl_ros.identification.motor import as_written, mean_loads, with_duties
+from cvrl_ros.identification.terms import Terms
 from cvrl_ros.simulation import lanes
 from cvrl_ros.simulation.purposes import Purpose
 from hardware.bench import PWM_MOTOR, Bench
-from identification.virtual_logs import csv_text, virtual
+from identification.virtual_logs import csv_text, swings, virtual
 from rig_builders import NO_FRICTION, changed_rig, rig_file
 
 GEARED = {'hardware.motor': PWM_MOTOR, 'efforts': [-1.2, 0, 1.2], 'timing.period': 0.1}
@@ -41,6 +43,14 @@ def test_a_wrong_dead_band_and_torque_constant_are_corrected(tmp_path):
 
     # The offset for back-EMF is late by a frame, and by the board's step of 2.5 ms.
     assert fitted.actuator.added_inertia == pytest.approx(BoardUnits(fitted).drag * 0.0125, rel=0.1)
+
+
+def test_a_saturated_motor_does_not_pull_the_model_along_the_measured_motion():
+    log = with_duties(virtual.as_log(swings() * [1, 1, 1, 0.5] + [0, 0, 0, 1]), changed_rig('acrobot_bench', GEARED))
+    terms = as_written(Terms(*np.ones(10), torque_limit=0.1), log)
+    torques, drags = mean_loads(log, terms, log.time)
+    np.testing.assert_allclose(torques[:, 1], 0.1)
+    assert terms.drag > 0 and not drags.any()
 
 
 def test_backlash_and_lag_are_written(tmp_path):
