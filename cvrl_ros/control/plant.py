@@ -45,6 +45,8 @@ class Plant(ABC):
     """Only a real motor has one. The gate then guards it against stalls and overheating."""
     telemetry: PlantTelemetry | None = None
     """Where the loop shows the frames and its state to the live view."""
+    pushes = 0
+    """How many a simulation has had from the live view."""
 
     def stop_requested(self) -> bool:
         """True once for each stop that has come from outside the loop."""

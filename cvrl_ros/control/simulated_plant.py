@@ -21,7 +21,6 @@ class SimulatedPlant(Plant):
         self._period_ns = round(rig.period * 1e9)
         self._frames = self._phase = 0
         self._effort, self._held = 0.0, True
-        self._pushes = 0
         self._compile()
         self._epoch_ns, self._started = time.time_ns(), time.monotonic()
 
@@ -79,14 +78,14 @@ class SimulatedPlant(Plant):
         self._held = False
 
     def health(self) -> dict[str, int]:
-        return super().health() | {'pushes': self._pushes}
+        return super().health() | {'pushes': self.pushes}
 
     def _push(self, direction: float) -> None:
         rig, blocks = self._simulation.rig, self._simulation.blocks
         positions = blocks['position'][0, : self._joints, 0]
         impulse = direction * push_effort(rig) * PUSH_SECONDS
         blocks['velocity'][0, : self._joints, 0] += rig.mechanics.speeds_from_impulse(positions, impulse)
-        self._pushes += 1
+        self.pushes += 1
 
     def _compile(self) -> None:
         """Call each kernel once, so that none is compiled or loaded while the clock runs."""

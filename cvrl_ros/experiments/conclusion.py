@@ -20,7 +20,7 @@ from cvrl_ros.runs.summary import final_steps
 _CONTROLLER_ATTEMPTS = 10  # A controller may be slow, and the run has not changed it.
 
 
-def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
+def conclude(folder: RunFolder, learners: Sequence[Learner], pushes: int = 0) -> dict[str, Any]:
     """Returns the summary. A run that was cut short is only saved, so that it ends quickly."""
     run = folder.run
     finished = not any(learner.remaining for learner in learners)
@@ -37,6 +37,7 @@ def conclude(folder: RunFolder, learners: Sequence[Learner]) -> dict[str, Any]:
         'seeds': len(run.seeds),
         'finished': finished,
         **({'endless': True} if run.endless else {}),
+        **({'pushes': pushes} if pushes else {}),
         'episodes': len(episodes),
         'successes': sum(episode.success for episode in episodes),
         'steps': sum(episode.steps for episode in episodes),

@@ -116,7 +116,7 @@ def _play(session: Session, folder: RunFolder) -> dict[str, Any] | None:
         raise
     from cvrl_ros.experiments.conclusion import conclude  # only now, to start sooner
 
-    return conclude(folder, [learner])
+    return conclude(folder, [learner], node.pushes)
 
 
 class _AgentNode:
@@ -137,6 +137,10 @@ class _AgentNode:
         self._settled = False
         self._telemetry = session.held.enter_context(EpisodeTelemetry(learner, session.node.get_namespace()))
         session.finish_start()
+
+    @property
+    def pushes(self) -> int:
+        return self._plant.pushes
 
     def connect(self) -> bool:
         return _wait_for(self._session, self._plant.connected, _PLANT)

@@ -32,6 +32,7 @@ class PlantClient:
         self._reset, self._stop = node.create_client(Trigger, 'reset'), node.create_client(Trigger, 'stop')
         self._fingerprint = fingerprint(rig)
         self.disarmed = False
+        self.pushes = 0
         self._heard_at: float | None = None
         self._reset_at, self._heard_since_reset = math.inf, 0
         session.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
@@ -101,3 +102,4 @@ class PlantClient:
                 'Give both nodes the same rig.'
             )
         self.disarmed = values['state'] == State.DISARMED
+        self.pushes = int(values.get('pushes', 0))

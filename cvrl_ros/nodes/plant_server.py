@@ -68,7 +68,7 @@ class PlantServer:
         }
         self._published: Observation | None = None
         self._period_due = 0.0
-        self._reported, self._report_due = (False, '', 0), 0.0
+        self._reported, self._report_due = (False, '', 0, 0), 0.0
         self._commands = session.subscribe(topics.COMMAND, self._on_command)
         for name in ('zero', 'arm', 'stop', 'reset'):
             session.node.create_service(Trigger, name, partial(self._on_request, getattr(loop, name)))
@@ -190,9 +190,9 @@ class PlantServer:
         return f'{self._loop.state}: {fault}' if fault else str(self._loop.state)
 
     def _report(self) -> None:
-        """Once a second, and at once when the gate opens or shuts or a listener comes: an agent waits for this."""
+        """Once a second, and at once for a push, a change of the gate or a new listener: an agent waits for this."""
         loop, gate = self._loop, self._loop.gate
-        news = gate.armed, gate.fault, self._diagnostics.get_subscription_count()
+        news = gate.armed, gate.fault, loop.plant.pushes, self._diagnostics.get_subscription_count()
         if news == self._reported and time.monotonic() < self._report_due:
             return
         self._reported, self._report_due = news, time.monotonic() + _DIAGNOSTICS_SECONDS

@@ -16,6 +16,7 @@ from cvrl_ros.reports.page import Finding, Page, Section, Table, counted
 from cvrl_ros.rigs.endings import Ending, Episode
 from cvrl_ros.rigs.tasks.base import Task
 from cvrl_ros.runs.plan import Run
+from cvrl_ros.runs.summary import push_notes
 
 _WHERE = {
     'process': 'simulated',
@@ -66,7 +67,11 @@ def training_page(
             'episodes played': f'{summary["episodes"]:,}',
             'steps played': f'{summary["steps"]:,}',
         },
-        findings=[*_failure_findings(summary, task), *learning_findings(episodes_by_seed, task)],
+        findings=[
+            *map(Finding, push_notes(summary)),
+            *_failure_findings(summary, task),
+            *learning_findings(episodes_by_seed, task),
+        ],
         sections=[
             learning_section(episodes_by_seed, task, learned=run.learns),
             Section('The policy', motion_blocks(motion), story),

@@ -9,7 +9,8 @@ from cvrl_ros.system.telemetry import TelemetryWriter
 class EpisodeTelemetry(TelemetryWriter):
     def __init__(self, learner: Learner, namespace: str = '') -> None:
         run = learner.run
-        super().__init__('episodes', namespace, rig=describe_rig(run.rig), total=run.settings.episodes)
+        total = None if run.endless else run.settings.episodes
+        super().__init__('episodes', namespace, rig=describe_rig(run.rig), total=total)
         for episode in learner.episodes:
             self.show(episode)
 

@@ -2,7 +2,7 @@
 
 import shlex
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cvrl_ros.rigs.tasks.base import Task, tasks_like
@@ -30,7 +30,8 @@ def summary_text(summary: dict[str, Any]) -> str:
     median = 'Median score' if seeds else 'Score'
     lines = [
         f'{summary["agent"]}{preset} on {summary["rig"]}: {summary["successes"]:,} of {summary["episodes"]:,} '
-        f'episodes succeeded{seeds}, in {summary["steps"]:,} steps.'
+        f'episodes succeeded{seeds}, in {summary["steps"]:,} steps.',
+        *push_notes(summary),
     ]
     if summary['finished']:
         lines.append(f'{_final_text(summary, task)} {median} in simulation: {_score_text(summary, task)}.')
@@ -40,6 +41,11 @@ def summary_text(summary: dict[str, Any]) -> str:
     elif not summary.get('endless'):
         lines.append(carry_on_text(summary['out']))
     return '\n'.join([*lines, f'Policy: {summary["policy"]}'])
+
+
+def push_notes(summary: Mapping[str, Any]) -> list[str]:
+    pushes = summary.get('pushes')
+    return [f"Pushes from the live view: {pushes:,}. The episodes that they hit are not the seed's."] if pushes else []
 
 
 def _final_text(summary: dict[str, Any], task: type[Task]) -> str:

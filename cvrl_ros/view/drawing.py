@@ -81,6 +81,8 @@ class Drawing:
             'subtitle': snapshot.subtitle,
             'stale': snapshot.stale,
             'pushable': snapshot.pushable,
+            'armed': snapshot.armed,
+            'curveFirst': snapshot.curve_first,
             'playback': snapshot.playback,
             'now': numbers(now),
             'pose': numbers(poses[-1]),
@@ -93,7 +95,7 @@ class Drawing:
         }
 
     def _draw_curve(self, curve: Curve | None) -> str:
-        if not (curve and curve.episodes and curve.rig.goal.scored):
+        if not (curve and len(curve.episodes) > 1 and curve.rig.goal.scored):
             return ''
         return self._render('chart', replace(learning_curve([curve.episodes], curve.rig.goal), size='strip'))
 
@@ -196,4 +198,5 @@ def _gauges(rig: Rig | None) -> list[Gauge]:
 def _episode_finding(curve: Curve) -> Finding:
     latest = curve.latest
     outcome = f'{ending_words(latest, curve.rig.goal)}, after {counted(latest.steps, "step")}'
-    return Finding(f'Episode {latest.number + 1:,} of {curve.total:,} {outcome}.', 'good' if latest.success else 'note')
+    total = f' of {curve.total:,}' if curve.total else ''
+    return Finding(f'Episode {latest.number + 1:,}{total} {outcome}.', 'good' if latest.success else 'note')

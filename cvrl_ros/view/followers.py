@@ -69,9 +69,6 @@ class PlantFollower(_Follower):
             # Lockstep gives a period's frames at once.
             self._take_rows(count, _SLACK_SECONDS + (0.0 if self.port else self.rig.period))
 
-    def catch_up(self) -> None:
-        self._take_rows(self.reader.row_count, 0.0)
-
     def _take_rows(self, count: int, most_lag: float) -> None:
         rows = self._rows(self._taken, count)
         if self.playhead and len(rows) and rows[0, TIME] > self.playhead.end:

@@ -52,8 +52,6 @@ class LiveSource:
         plant = self._plant
         if not (plant and plant.playhead and (target := self._push_target(plant))):
             return
-        if plant.pace is Pace.FAST:
-            plant.catch_up()
         positions = plant.playhead.now()[None, FIRST_POSITION:][:, : len(plant.rig.joint_names)]
         base, end = link_ends(plant.rig, positions)[0, 0]
         # For an arm, the torque about the shoulder of a force from the point towards the elbow.
@@ -69,8 +67,11 @@ class LiveSource:
         remove_abandoned()
 
     def _push_target(self, plant: PlantFollower) -> TelemetryReader | None:
-        """A real rig has no board to take a push, and its driver never looks for one."""
-        if plant.pace is Pace.FILMS or not plant.reader.alive:
+        """A real rig has no board to take a push, and its driver never looks for one.
+
+        A click on a picture that is not live would hit another moment, and change what a seed learns.
+        """
+        if plant.pace is not Pace.CLOCK or not plant.reader.alive:
             return None
         return self._board if plant.port else plant.reader
 
@@ -103,6 +104,8 @@ class LiveSource:
             plant.playhead,
             may_hang=bool(plant.port),
             pushable=bool(self._push_target(plant)),
+            armed=state not in ('', State.DISARMED),
+            curve_first=plant.pace is not Pace.CLOCK,
         )
 
     def _staleness(self, plant: PlantFollower) -> str:
@@ -116,7 +119,7 @@ class LiveSource:
         if plant.port:
             what = f'The {"virtual board" if self._board else "rig"} on {plant.port}'
         elif plant.pace is Pace.FAST:
-            what = 'A simulation that runs faster than the clock. Stretches of it play at their own speed'
+            what = 'Stretches of a simulation that outruns the clock. With --realtime you can push it'
         else:
             what = 'A simulation'
         namespace = plant.reader.description['namespace'].strip('/')

@@ -13,7 +13,7 @@ from cvrl_ros.view.playhead import Playhead
 _STATE_FINDINGS = {
     State.DISARMED: Finding('Disarmed: the motor is off until it is armed.'),
     State.SETTLING: Finding('Armed: checking the rig, or bringing it to its start.', 'good'),
-    State.READY: Finding('Armed: ready for an episode.', 'good'),
+    State.READY: Finding('Armed: waiting for the agent to start an episode.', 'good'),
     State.RUNNING: Finding('Armed and running.', 'good'),
     State.LIMITED: Finding('Armed: a soft limit was passed, so the rig is braking.', 'warning'),
 }
@@ -25,7 +25,8 @@ class Curve(NamedTuple):
     rig: Rig
     episodes: Sequence[Episode]
     latest: Episode
-    total: int
+    total: int | None
+    """None if the run has no set end."""
 
 
 @dataclass
@@ -42,6 +43,9 @@ class Snapshot:
     may_hang: bool = False
     """Whether a cart's poles can hang, as they do outside a simulator."""
     pushable: bool = False
+    armed: bool = False
+    curve_first: bool = False
+    """Whether the episodes matter more than the motion."""
     playback: dict[str, Any] | None = None
     """Where a recording stands."""
 

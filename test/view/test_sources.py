@@ -128,6 +128,14 @@ def test_a_long_run_keeps_only_a_window(pace, shown, source):
     assert pace is Pace.FAST or len(playhead.rows) < 450
 
 
+def test_a_click_cannot_change_what_a_seed_learns_in_lockstep(source):
+    with PlantTelemetry(BENCH, Pace.FAST) as plant:
+        show_rest(plant)
+        assert not drawn(source)['pushable']
+        source.push(1)
+        assert plant.take_push() == 0
+
+
 def test_a_watched_training_shows_and_has_the_same_result(tmp_path, monkeypatch):
     def trained(out):
         training.train(plan_run(RunOptions(episodes=1500, out=str(out)), in_process=True))

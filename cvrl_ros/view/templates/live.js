@@ -35,6 +35,8 @@ function receive(news) {
     return;
   }
   heardAt = performance.now();
+  // The answer to an earlier Stop must not stand above a rig that is armed again.
+  if (news.armed && !shown.armed) byId('stopped').textContent = '';
   Object.assign(shown, news);
   for (const name of ['title', 'subtitle']) {
     if (name in news) byId(name).textContent = byId(name).title = news[name];
@@ -62,6 +64,7 @@ function readStrip(element) {
 function draw() {
   for (; undrawn; undrawn--) ask({ do: 'next' });
   document.body.classList.toggle('pushable', shown.pushable);
+  byId('curve').classList.toggle('first', shown.curveFirst);
   showStaleness();
   drawRig();
   strips.forEach(drawStrip);
@@ -86,6 +89,8 @@ function drawRig() {
   });
   const base = stage.querySelector('.base');
   base.setAttribute('d', `M${shown.pose[0].slice(0, 2)}${base.dataset.shape}`);
+  const goal = stage.querySelector('.goal');
+  goal?.classList.toggle('reached', shown.pose.at(-1)[3] < goal.height.baseVal.value);
   stage.querySelector('.trail').setAttribute('d', shown.trail);
 }
 
