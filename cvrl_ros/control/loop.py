@@ -1,21 +1,10 @@
 """The plant's side of the timing contract: frames become observations, and commands become effort."""
 
-from enum import StrEnum
-
 from cvrl_ros.control.gate import Gate
 from cvrl_ros.control.observation import Observation, Place
 from cvrl_ros.control.plant import Frame, Plant, PlantFault, Refused
+from cvrl_ros.control.state import State
 from cvrl_ros.rigs.schema import Rig
-
-
-class State(StrEnum):
-    DISARMED = 'disarmed'
-    SETTLING = 'settling'
-    READY = 'ready'
-    """Step 0 is offered each period until a command answers it."""
-    RUNNING = 'running'
-    LIMITED = 'limited'
-    """A soft limit has ended the episode. The rig brakes until the agent asks for a reset."""
 
 
 class ControlLoop:

@@ -9,8 +9,8 @@ from typing import Any
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from cvrl_ros.control.loop import State
 from cvrl_ros.control.observation import Observation, parse_place
+from cvrl_ros.control.state import State
 from cvrl_ros.errors import BadInput, JobFailed
 from cvrl_ros.nodes import topics
 from cvrl_ros.nodes.messages import set_header, stamp_of, status_values

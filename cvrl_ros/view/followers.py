@@ -5,8 +5,8 @@ import time
 
 import numpy as np
 
-from cvrl_ros.control.loop import State
 from cvrl_ros.control.plant_telemetry import TIME, Pace
+from cvrl_ros.control.state import State
 from cvrl_ros.rigs.endings import BY_VALUE, Episode
 from cvrl_ros.rigs.loading import parse_rig
 from cvrl_ros.system.telemetry import WIDTH, TelemetryReader

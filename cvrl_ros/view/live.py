@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from cvrl_ros.control.loop import State
 from cvrl_ros.control.plant_telemetry import FIRST_POSITION, Pace
+from cvrl_ros.control.state import State
 from cvrl_ros.reports.motion import link_ends
 from cvrl_ros.reports.page import Finding, counted
 from cvrl_ros.rigs.cartpole import CartPoleRig

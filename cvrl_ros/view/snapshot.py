@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from cvrl_ros.control.loop import State
+from cvrl_ros.control.state import State
 from cvrl_ros.reports.page import Finding
 from cvrl_ros.rigs.endings import Episode
 from cvrl_ros.rigs.schema import Rig

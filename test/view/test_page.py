@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 
 from browser import CHROMIUM, chromium, view_address
 from nodes.boards import serving
-from processes import CVRL, started, wait_for
+from processes import CVRL, megabytes, started, wait_for
 from rig_builders import rig_file
 
 NAME = '<img src=x onerror="document.title=1">'
@@ -68,6 +68,10 @@ def test_the_picture_moves_and_names_stay_text(browser, graph):
     assert browser.text('h1') == browser.evaluate('document.title') == NAME
     assert all(words in browser.text() for words in ('virtual board', 'goal', 'Effort', 'Motor heat', 'soft limits'))
     assert browser.evaluate('document.images.length') == 0
+
+
+def test_the_view_stays_small(graph):
+    assert megabytes(graph.viewer, 'VmHWM') < 100
 
 
 def test_stop_cuts_the_motor(browser, graph):
