@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains the pretrained policy of each rig that is named, or of all of them, with the rig's `tuned` preset.
+# Trains the pretrained policy of each rig that is named, or of all of them.
 set -euo pipefail
 cd "$(dirname "$0")"
 [ $# -gt 0 ] || set -- $(basename -s .yaml ../*.yaml)
@@ -9,6 +9,7 @@ trap 'rm -r "$runs"' EXIT
 for rig in "$@"; do
   case $rig in
     acrobot_template) options=(--episodes 2000) ;;  # it is too weak to swing up, however long it learns
+    acrobot_varied) options=(--agent reservoir_dqn --preset thorough) ;;
     cartpole_5hz) options=(--set stop_score=193) ;;  # the preset stops sooner than a shipped policy should
     *) options=() ;;
   esac

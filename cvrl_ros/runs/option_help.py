@@ -36,7 +36,7 @@ class TrainingFields:
     agent: Annotated[str | None, 'qdot, reservoir_dqn, a baseline (q, random, pump), or your own: FILE.py:CLASS.'] = (
         None
     )
-    preset: Annotated[str | None, 'tuned (the default), paper, or for qdot also memoryless.'] = None
+    preset: Annotated[str | None, 'tuned (the default) or paper; memoryless for qdot, thorough for the DQN.'] = None
     episodes: Annotated[Count | None, "How many to play. Defaults to the preset's own."] = None
     seed: Annotated[Seed, 'Fixes every random choice. Defaults to 0.'] = 0
     set: Annotated[tuple[str, ...], "KEY=VALUE: change one of the preset's settings."] = ()

@@ -159,6 +159,12 @@ _REPEATABLE_ACROBOT = {
     'epsilon_start': 0.4, 'epsilon_end': 0.3, 'epsilon_episodes': 2,
     'target_every': 5, 'learning_rate': 2e-3, 'averaging': 0.2, 'validate_every': 40,
 }  # fmt: skip
+# A longer horizon finds quicker swings, and needs more experience to stay stable.
+_THOROUGH_ACROBOT = _ACROBOT | {
+    'episodes': 1000, 'neurons': 24, 'input_gain': 4, 'input_range': 0.4, 'gamma': 0.95, 'double': True,
+    'epsilon_end': 0.05, 'target_every': 50,
+    'learning_rate': 1e-3, 'final_rate_share': 0.1, 'rate_episodes': 1000, 'averaging': 0.01, 'validate_every': 2000,
+}  # fmt: skip
 
 
 def fall_rates(rig: CartPoleRig) -> list[float]:
@@ -187,10 +193,15 @@ def dqn_presets(rig: Rig) -> dict[str, dict[str, Any]]:
         tuned |= _cart_changes(rig)
     else:
         tuned |= _ACROBOT | {'work_reward': min(0.5 / rig.max_effort, 100)}
-    if rig.repeatable and not any(spread for _, spread in rig.variation):
+    repeatable = rig.repeatable and not any(spread for _, spread in rig.variation)
+    if repeatable:
         tuned['validation_episodes'] = 1  # all would be alike
-        tuned |= {} if isinstance(rig, CartPoleRig) else _REPEATABLE_ACROBOT
-    return {'tuned': tuned, 'paper': dict(_PAPER)}
+    presets = {'tuned': tuned, 'paper': dict(_PAPER)}
+    if not isinstance(rig, CartPoleRig):
+        presets['thorough'] = tuned | _THOROUGH_ACROBOT
+        if repeatable:
+            tuned |= _REPEATABLE_ACROBOT
+    return presets
 
 
 def check_installed(settings: DqnSettings) -> None:
