@@ -122,6 +122,18 @@ def test_a_long_stand_on_a_stuck_shoulder_does_not_move_the_zero():
     assert abs(agent._controller.zero_filters['lean'][0, 0]) < 0.002
 
 
+def test_a_policy_that_would_rest_for_ever_is_kicked_unless_it_stands():
+    def efforts(reading):
+        agent = learner('acrobot_hold')  # untrained, so it prefers no effort
+        agent.begin(reading, 0)
+        return [agent.observe(reading, 0.0, Ending.NONE) or agent.act() for _ in range(100)]
+
+    hanging = efforts([0.0, 0.0])
+    assert not any(hanging[:30])
+    assert abs(hanging[-1]) == 3
+    assert not any(efforts([math.pi, 0.0]))
+
+
 def test_most_practice_rigs_truly_stick_and_the_rest_creep():
     rig = load_rig('acrobot_hold')
     models, blocks, flaws = rough_models(rig, 1.0), new_blocks(BLOCK), new_flaws(rig, 1.0)

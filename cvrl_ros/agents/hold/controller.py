@@ -7,6 +7,7 @@ import numpy as np
 
 from cvrl_ros.agents.dqn.vector_maths import tanh
 from cvrl_ros.agents.hold.features import FEATURES, squash
+from cvrl_ros.agents.hold.deadlock import break_deadlock, forget_deadlock, new_deadlock_watch
 from cvrl_ros.agents.hold.greedy import Planner, choose, copy_motion, new_bodies, new_planner
 from cvrl_ros.agents.hold.matrix_product import add_product
 from cvrl_ros.agents.hold.memory import SIGNALS, UNITS
@@ -47,6 +48,7 @@ class Controller(NamedTuple):
     observers: Any
     estimates: Any
     zero_filters: Any
+    deadlock_watches: Any
     states: Any
 
 
@@ -54,7 +56,9 @@ def new_controller(rig: AcrobotRig, settings: HoldSettings) -> Controller:
     planner = new_planner(rig, settings)
     estimates, zero_filters = new_bodies(planner.models), new_zero_filter(rig, settings)
     observers = new_observer(rig, settings.observer_steps)
-    controller = Controller(planner, observers, estimates, zero_filters, new_blocks(_MEMORY_STATE))
+    controller = Controller(
+        planner, observers, estimates, zero_filters, new_deadlock_watch(rig), new_blocks(_MEMORY_STATE)
+    )
     for lane in range(LANES):
         restart(controller, lane)
     return controller
@@ -65,6 +69,7 @@ def restart(controller: Controller, lane: int) -> None:
     state = controller.states[0]
     forget(controller.observers[0], lane)
     forget_zero(controller.zero_filters[0], lane)
+    forget_deadlock(controller.deadlock_watches[0], lane)
     state.shares[lane] = 0.0
     for unit in range(UNITS):
         state.potentials[unit, lane] = state.inputs[_UNITS + unit, lane] = 0.0
@@ -126,3 +131,4 @@ def decide(controller: Controller, weights: Weights, readings: Any, lanes: int) 
         # Low down the greedy effort rules alone. A correction there could learn that hanging still is cheapest.
         state.authority[i] = math.sqrt(planner.motions[0].uprightness[i])
         state.shares[i] = choices.shares[i] + state.authority[i] * activations.outputs[i]
+    break_deadlock(controller.deadlock_watches[0], readings, planner.motions[0], state.shares, lanes)
