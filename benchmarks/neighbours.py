@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cvrl_ros import load_rig
-from cvrl_ros.experiments.robustness import NEIGHBOURS, neighbour
+from cvrl_ros import load_policy, load_rig
+from cvrl_ros.experiments.robustness import NEIGHBOURS, neighbour, on_neighbours
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.simulation.lanes import Simulation, start_episode
 from cvrl_ros.simulation.purposes import Purpose
@@ -46,12 +46,23 @@ def fewest_steps(rig: AcrobotRig, start: Any, width: int) -> int:
     return rig.goal.max_steps
 
 
+def report_policies(files: list[str], rig: AcrobotRig) -> None:
+    results = on_neighbours([load_policy(file) for file in files], rig)
+    scores = sorted(result.score for result in results)
+    success = statistics.fmean(result.success_rate for result in results)
+    print(f'policies on the neighbours: a median of {statistics.median(scores)} of {scores}; {success:.1%} succeed')
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--width', type=int, default=30_000, help='the motions that the search keeps at each step')
-    width = parser.parse_args().width
+    parser.add_argument('policies', nargs='*', help='policy files to score on the same rigs')
+    given = parser.parse_args()
+    width = given.width
     exact = load_rig('acrobot')
     assert isinstance(exact, AcrobotRig)
+    if given.policies:
+        report_policies(given.policies, exact)
     print(f'{exact.name}: {fewest_steps(exact, start_of(exact, 0), width)} steps', flush=True)
     found = []
     for draw in NEIGHBOURS:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cvrl_ros.agents.dqn.vector_maths import tanh
-from cvrl_ros.agents.hold.features import FEATURES, squash
 from cvrl_ros.agents.hold.deadlock import break_deadlock, forget_deadlock, new_deadlock_watch
+from cvrl_ros.agents.hold.features import FEATURES, squash
 from cvrl_ros.agents.hold.greedy import Planner, choose, copy_motion, new_bodies, new_planner
 from cvrl_ros.agents.hold.matrix_product import add_product
 from cvrl_ros.agents.hold.memory import SIGNALS, UNITS
