@@ -1,6 +1,7 @@
 """A rig that one program opens several times, each time with another rig file."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
@@ -10,6 +11,7 @@ from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.serial_plant import SerialPlant
 from cvrl_ros.hardware.startup import await_frame, start_up
 from cvrl_ros.rigs.schema import Rig
+from cvrl_ros.system.priority import Priority, real_time
 
 _SETTLING_SECONDS = 60.0
 
@@ -37,7 +39,7 @@ class Station:
     @contextmanager
     def opened(self, rig: Rig, *, zero: bool) -> Iterator[tuple[ControlLoop, SerialPlant]]:
         """The first zero rests on the operator's word. A later one waits until the last motion has died down."""
-        with closing(self._connect(rig)) as plant:
+        with closing(self._connect(rig)) as plant, real_time(Priority.PLANT, plant.clock is time):
             loop = ControlLoop(rig, plant)
             first = zero and not self._was_zeroed
             start_up(loop, zero=first, arm=False, interrupted=lambda: self._interrupted() or self._stopped())

@@ -1,7 +1,8 @@
 """What is particular to the servo drives, against their virtual servos on simulated time."""
 
 import math
-import sys
+from importlib import metadata
+from unittest.mock import Mock
 
 import can
 import pytest
@@ -284,12 +285,11 @@ def test_the_socketcan_path_passes_frames_and_keeps_a_second_driver_out(tmp_path
     bus.close()
 
 
-@pytest.mark.parametrize(
-    ('drive', 'module', 'package'), [('moteus', 'moteus', 'moteus'), ('cubemars', 'can', 'python-can')]
-)
-def test_without_the_extra_it_says_what_to_install(monkeypatch, drive, module, package):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(BadInput, match=f'Install the `{drive}` extra, or `pip install {package}`'):
+@pytest.mark.parametrize('found', ['0.3.91', metadata.PackageNotFoundError()], ids=['too old', 'missing'])
+@pytest.mark.parametrize(('drive', 'package'), [('moteus', 'moteus'), ('cubemars', 'python-can')])
+def test_without_the_extra_it_says_what_to_install(monkeypatch, drive, package, found):
+    monkeypatch.setattr(metadata, 'version', Mock(side_effect=[found]))
+    with pytest.raises(BadInput, match=f'Install the `{drive}` extra, or `pip install --upgrade {package}`'):
         require_drivable(RIGS[drive])
 
 

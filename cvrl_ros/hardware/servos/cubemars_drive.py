@@ -76,7 +76,7 @@ class CubeMarsDrive(ServoDrive):
                 f'rig `{rig.name}`: efforts: {key} cannot set such small torques finely enough. '
                 'Raise the efforts, or check its model and torque_range.'
             )
-        require_extra(rig, 'can', 'python-can')
+        require_extra(rig, 'python-can', (4, 7))
 
     @staticmethod
     def scales(rig: Rig) -> Scales:

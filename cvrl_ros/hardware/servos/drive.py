@@ -1,10 +1,11 @@
 """What all servo drives share. A servo speaks only when asked, so the host's clock paces the samples."""
 
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.util import find_spec
+from importlib import metadata
 from typing import NamedTuple
 
 from cvrl_ros.control.plant import PlantFault
@@ -38,13 +39,18 @@ class Request(NamedTuple):
     """What was in force."""
 
 
-def require_extra(rig: Rig, module: str, package: str) -> None:
+def require_extra(rig: Rig, package: str, oldest: tuple[int, int]) -> None:
+    """Owners of servos often have an older release already."""
     assert rig.hardware
-    if find_spec(module) is None:
+    try:
+        found = metadata.version(package)
+    except metadata.PackageNotFoundError:
+        found = 'none'
+    if tuple(map(int, re.findall(r'\d+', found))) < oldest:
         drive = rig.hardware.drive
         raise BadInput(
-            f'rig `{rig.name}`: hardware.drive: `{drive}` needs a library that is missing. '
-            f'Install the `{drive}` extra, or `pip install {package}`.'
+            f'rig `{rig.name}`: hardware.drive: `{drive}` needs {package} {oldest[0]}.{oldest[1]} or later, and found '
+            f'{found}. Install the `{drive}` extra, or `pip install --upgrade {package}`.'
         )
 
 

@@ -73,7 +73,7 @@ class MoteusDrive(ServoDrive):
     @staticmethod
     def check_rig(rig: Rig) -> None:
         ServoUnits(rig)
-        require_extra(rig, 'moteus', 'moteus')
+        require_extra(rig, 'moteus', (1, 1))
 
     @staticmethod
     def scales(rig: Rig) -> Scales:
