@@ -110,6 +110,7 @@ def excited(seed: int, folder: Path) -> Path | None:
 def _rough_rigs(out: Path, seeds: list[int]) -> None:
     cases = []
     motors = []
+    backlashes = []
     for seed in seeds:
         if not (log := excited(seed, out / f'rig_{seed}')):
             print(f'rig {seed}: setup made no recording')
@@ -125,6 +126,9 @@ def _rough_rigs(out: Path, seeds: list[int]) -> None:
         # No motion shows the size of a N·m, and no controller needs it.
         terms = terms_of(truth).scaled(ours.full_effort / true.full_effort)
         cases.append(shortfalls(fitted, terms._replace(delay=roughness.delay + roughness.current_lag)))
+        assert isinstance(fitted, AcrobotRig)
+        if fitted.actuator and fitted.actuator.backlash:
+            backlashes.append(f'{fitted.actuator.backlash:.4f} for {roughness.backlash:.4f} rad')
         if true.drag:
             dead_bands = (each.settings.dead_band / FULL_DUTY for each in (ours, true))
             back_emf = ours.drag / ours.full_effort / (true.drag / true.full_effort)
@@ -133,6 +137,7 @@ def _rough_rigs(out: Path, seeds: list[int]) -> None:
     print_coverage(cases)
     for name, errors in zip(('dead band, of full duty', 'back-EMF'), np.transpose(motors), strict=False):
         print(f'  {name}: median error {np.median(errors):.2%}, worst {errors.max():.2%}, of {len(errors)} bridges')
+    print(f'  backlash shown in {len(backlashes)}: {", ".join(backlashes)}')
 
 
 def _identified(log: Path, template: Path | str) -> Rig:
@@ -256,7 +261,9 @@ def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--rough', type=Path, metavar='DIR')
-    parser.add_argument('--seeds', type=int, nargs='+', default=range(500, 540), help='lower ones were tuned on')
+    parser.add_argument(
+        '--seeds', type=int, nargs='+', default=range(_FIRST_SEED, _FIRST_SEED + 40), help='lower ones were tuned on'
+    )
     given = parser.parse_args()
     if given.rough:
         _rough_rigs(given.rough, given.seeds)

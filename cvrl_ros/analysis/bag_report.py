@@ -66,7 +66,7 @@ class BagReport:
         run = self._run
         headlines = {'of motion': f'{table.time[-1]:,.1f} s', 'joint states': f'{len(table.time):,}'}
         if self._steps:
-            headlines['commands'] = f'{len(self._steps.commands) + len(self._steps.orphans):,}'
+            headlines['commands'] = f'{self._steps.count_commands() + len(self._steps.orphans):,}'
         if recording.outcomes:
             headlines['episodes'] = f'{len(recording.outcomes):,}'
         topics = Table('', ['topic', 'type', 'messages'], recording.bag.topics, 'full')

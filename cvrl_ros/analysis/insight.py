@@ -23,7 +23,7 @@ Insight = tuple[dict[int, list[Block]], list[Finding]]
 def look_inside(recording: Recording, steps: Steps, plant_episodes: list[int]) -> Insight:
     """Returns blocks for each of the episodes, and findings."""
     rows = {episode: steps.rows_of(episode)[:_MOST_STEPS] for episode in plant_episodes}
-    if not steps.commands:
+    if not steps.count_commands():
         return {}, []
     if recording.run.kind.shows != 'activity':
         return _replay_table(recording, steps, rows)
@@ -32,7 +32,10 @@ def look_inside(recording: Recording, steps: Steps, plant_episodes: list[int]) -
 
 
 def _replay_table(recording: Recording, steps: Steps, rows: Mapping[int, np.ndarray]) -> Insight:
-    replay = Replay(recording, steps)
+    # An agent with nothing to show is replayed only for the verdict, which must not take most of the analysis.
+    first_command = int((steps.answered & (steps.numbers >= 0)).argmax())
+    most_rows = len(steps) if recording.run.kind.shows else first_command + _MOST_STEPS
+    replay = Replay(recording, steps, most_rows=most_rows)
     wanted = {row for each in rows.values() for row in each.tolist()}
     agent: Any = replay.agent
     seen = {}
@@ -48,8 +51,10 @@ def _replay_table(recording: Recording, steps: Steps, rows: Mapping[int, np.ndar
             time = (steps.stamps[known] - steps.stamps[episode_rows[0]]) / 1e9
             blocks[episode] = _value_charts(recording, time, np.array([seen[row] for row in known]))
     good = verdict.confirmed == verdict.commands
-    findings = [Finding(sentence, 'good' if good else 'warning') for sentence in verdict.sentences()]
-    return blocks, findings
+    sentences = verdict.sentences()
+    if most_rows < len(steps):
+        sentences[0] += f' Those are of the first {_MOST_STEPS:,} steps; `cvrl replay` checks them all.'
+    return blocks, [Finding(sentence, 'good' if good else 'warning') for sentence in sentences]
 
 
 def _value_charts(recording: Recording, time: np.ndarray, numbers: np.ndarray) -> list[Block]:

@@ -36,7 +36,7 @@ def steps_to_replay(recording: Recording, other: Policy | None = None) -> Steps:
     elif (version := recording.release) != cvrl_ros.__version__:
         recording.warnings.append(f'The bag is from cvrl_ros {version}, whose agents may act differently.')
     steps = Steps(recording, rig)
-    if not steps.commands:
+    if not steps.count_commands():
         raise BadInput(
             f'{recording.path} holds no command that answers an observation of {", ".join(rig.sensors)}, so there is '
             'nothing to replay. Record the topics observation, command, run, policy and episodes.'
@@ -47,10 +47,13 @@ def steps_to_replay(recording: Recording, other: Policy | None = None) -> Steps:
 class Replay:
     """A command differs only if nothing excuses it: neither a lost message nor another machine's rounding."""
 
-    def __init__(self, recording: Recording, steps: Steps, other: Policy | None = None) -> None:
+    def __init__(
+        self, recording: Recording, steps: Steps, other: Policy | None = None, most_rows: int = sys.maxsize
+    ) -> None:
         """With `other`, that policy takes the agent's place, and every difference is listed."""
         self._recording = recording
         self._steps = steps
+        self._rows = min(len(steps), most_rows)
         self.agent: Agent
         if other:
             self.agent = other.frozen_agent()
@@ -63,7 +66,7 @@ class Replay:
             played = len(run.policy.arrays.get('episodes', ())) if run.policy else 0
             self.agent = run.new_agent(run.seeds[0])
             self.episodes = range(played, run.settings.episodes)
-        commands = sum(map(len, steps.commands.values())) + len(steps.orphans)
+        commands = steps.count_commands(self._rows) + len(steps.orphans)
         self._verdict = Verdict(commands, other.source if other else None)
         self._rounding = Rounding(self.agent)
         self._doubt = ''
@@ -111,7 +114,7 @@ class Replay:
         lost = steps.follows_gap & ~np.roll(steps.continued & (steps.numbers > 0), 1)
         # The agent joined while step 0 was on offer, and has heard everything since.
         heard = steps.answered | np.append(steps.numbers[1:] > 0, False)
-        for self._row in range(int(heard.argmax()), len(steps)):
+        for self._row in range(int(heard.argmax()), self._rows):
             if lost[self._row] and self._choice is not None and self._place:
                 self._lose_track('observations are missing after', self._place)
             self._choice = None
@@ -160,7 +163,7 @@ class Replay:
 
     def _compare(self, replayed: float | None) -> None:
         verdict = self._verdict
-        commands = self._steps.commands.get(self._row, [])
+        commands = self._steps.commands_for(self._row)
         for command in commands:
             if command.effort == replayed and self._steps.rebuilt[self._row]:
                 verdict.unverified[_OBSERVATION_LOST] += 1

@@ -44,11 +44,9 @@ class Steps:
         """Even if only by a sign of life."""
         self.efforts, self.latencies = np.full((2, len(table)), np.nan)
         """Of the first command that answers each. A latency is in seconds, as the recorder saw it."""
-        self.commands: dict[int, list[Command]] = {}
-        """The different commands for a row."""
         self.orphans: list[Command] = []
         """Those whose observation is not in the bag, and could not be rebuilt."""
-        self._join(recording.joint_states('command') or _NOTHING, recording.ends_at)
+        self._join(recording.joint_states('command') or _NOTHING, table['frame_id'])
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -71,6 +69,16 @@ class Steps:
         _, rows, samples = np.intersect1d(self.stamps, states.stamp, return_indices=True)
         applied[rows] = _column(states, self._driven, 'effort')[samples]
         return applied
+
+    def commands_for(self, row: int) -> list[Command]:
+        """The different ones, in the order of arrival."""
+        place = self.places[row]
+        efforts = self._commanded[self._commands_before[row] : self._commands_before[row + 1]]
+        return [Command(place, effort) for effort in efforts.tolist()] if place else []
+
+    def count_commands(self, rows: int | None = None) -> int:
+        """For that many of the first rows, or for all."""
+        return int(self._commands_before[-1 if rows is None else rows])
 
     def count_unanswered(self) -> int:
         """Steps after an episode's last answer do not count: a real-time plant goes on until it hears of the end."""
@@ -114,30 +122,45 @@ class Steps:
         table['frame_id'] = [headers[stamp] for stamp in table['stamp'].tolist()]
         return table
 
-    def _join(self, commands: JointStates, ends_at: int) -> None:
-        order = np.lexsort((commands.receive_time, commands.stamp))
-        order = order[commands.receive_time[order] < ends_at]
+    def _join(self, commands: JointStates, frame_ids: np.ndarray) -> None:
+        """`frame_ids` are those of the rows. An hour at 100 Hz has too many commands to take one by one."""
         efforts = _column(commands, self._driven if self._driven in commands.effort else 'unnamed_0', 'effort')
-        row_of = {stamp: row for row, stamp in enumerate(self.stamps.tolist())}
-        columns = (
-            column[order].tolist() for column in (commands.stamp, commands.frame_id, efforts, commands.receive_time)
-        )
-        seen = set()
-        for stamp, text, effort, receive_time in zip(*columns, strict=True):
-            if (key := (stamp, text, repr(effort))) in seen:
-                continue
-            seen.add(key)
-            row = row_of.get(stamp, -1)
-            place = parse_place(text)
-            if row >= 0 and place == self.places[row]:
-                if place and not self.answered[row]:
-                    self.efforts[row] = effort
-                    self.latencies[row] = (receive_time - int(self.receive_times[row])) / 1e9
-                if place:
-                    self.commands.setdefault(row, []).append(Command(place, effort))
-                self.answered[row] = True
-            elif place:
-                self.orphans.append(Command(place, effort))
+        order = _distinct_commands(commands, efforts, self._recording.ends_at)
+        stamps = commands.stamp[order]
+        texts = commands.frame_id[order]
+        efforts = efforts[order]
+        rows = np.searchsorted(self.stamps, stamps)
+        joined = np.isin(stamps, self.stamps)
+        alike = np.zeros_like(joined)
+        alike[joined] = texts[joined] == frame_ids[rows[joined]]
+        for index in np.flatnonzero(~alike).tolist():
+            place = parse_place(texts[index])
+            joined[index] = joined[index] and place == self.places[rows[index]]
+            if place and not joined[index]:
+                self.orphans.append(Command(place, float(efforts[index])))
+        self.answered[rows[joined]] = True
+
+        placed = np.flatnonzero(joined)[self.numbers[rows[joined]] >= 0]
+        self._commanded = efforts[placed]
+        self._commands_before = np.searchsorted(rows[placed], np.arange(len(self) + 1))
+        commanded_rows, firsts = np.unique(rows[placed], return_index=True)
+        self.efforts[commanded_rows] = self._commanded[firsts]
+        answer_times = commands.receive_time[order[placed[firsts]]]
+        self.latencies[commanded_rows] = (answer_times - self.receive_times[commanded_rows]) / 1e9
+
+
+def _distinct_commands(commands: JointStates, efforts: np.ndarray, ends_at: int) -> np.ndarray:
+    """Their indices, by stamp and then by arrival. Of equal ones, the first is kept."""
+    order = np.lexsort((commands.receive_time, commands.stamp))
+    order = order[commands.receive_time[order] < ends_at]
+    stamps = commands.stamp[order]
+    kept = ~np.isin(stamps, stamps[1:][stamps[1:] == stamps[:-1]])
+    firsts: dict[tuple[int, str, str], int] = {}
+    for position in np.flatnonzero(~kept).tolist():
+        index = order[position]
+        firsts.setdefault((stamps[position], commands.frame_id[index], repr(efforts.item(index))), position)
+    kept[list(firsts.values())] = True
+    return order[kept]
 
 
 _NOTHING = JointColumns().finish()

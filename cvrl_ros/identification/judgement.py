@@ -73,7 +73,7 @@ def _flaw(fit: Fit, template: AcrobotRig) -> str:
     return '' if _LENGTHS[0] < length < _LENGTHS[1] else f'the best fit has a first link of {length:.3g} m'
 
 
-def _likeliest_cause(fit: Fit) -> str:
+def _weakness_of_the_motion(fit: Fit) -> str:
     log = fit.log
     swings = np.ptp(log.angles, axis=0) / 2
     if swings.min() < _SMALL_SWING:
@@ -85,7 +85,11 @@ def _likeliest_cause(fit: Fit) -> str:
         return f'The likeliest cause is that the motion repeats itself, as under one sine. {_RICHER}'
     if log.time[-1] < _FEW_SWINGS * math.tau * log.tempo:
         return f'The likeliest cause is that the log lasts only {log.time[-1]:.1f} s. {_RICHER}'
-    return (
+    return ''
+
+
+def _likeliest_cause(fit: Fit) -> str:
+    return _weakness_of_the_motion(fit) or (
         'No single slip of sign, zero or scale explains it. The likeliest cause is that the logged torque is not '
         'what acted: look for a motor that was off, a link that was touched or blocked, or an encoder that slips. '
         f'Also check {_CONVENTIONS}.'
@@ -103,7 +107,8 @@ def warnings_about(fit: Fit, template: AcrobotRig) -> list[str]:
             'If the motor is on the other joint, change that key in the new file.'
         )
     if fit.leeway > _DOUBTFUL_LEEWAY:
-        found.append(f'The log pins the model only loosely, to within {fit.leeway:.0%}. {_RICHER}')
+        advice = _weakness_of_the_motion(fit) or _RICHER
+        found.append(f'The log pins the model only loosely, to within {fit.leeway:.0%}. {advice}')
     if fit.outlier_share > 0.05:
         found.append(
             f'{fit.outlier_share:.0%} of the motion, from {fit.outliers.min():.1f} s to {fit.outliers.max():.1f} s, '

@@ -59,6 +59,14 @@ def test_a_learning_run_gets_every_figure_whatever_the_order_of_its_messages(ana
     assert not summary['warnings']
 
 
+def test_an_agent_with_nothing_to_show_is_replayed_in_part_and_the_report_says_so(analysed, monkeypatch):
+    monkeypatch.setattr('cvrl_ros.analysis.insight._MOST_STEPS', 10)
+    summary, _, _ = analysed(list(SampleRun(rig='acrobot_bench', agent='pump', episodes=3)))
+    (verdict,) = (finding for finding in summary['findings'] if finding.startswith('Replay confirms'))
+    assert verdict.endswith('(100%). Those are of the first 10 steps; `cvrl replay` checks them all.')
+    assert 0 < int(verdict.split()[2]) <= 10
+
+
 def test_a_reservoir_run_shows_both_reservoirs(analysed):
     _, page, rows = analysed(SampleRun(rig='cartpole', episodes=1))
     assert rows[0] == ['time', 'cart', 'short_pole', 'long_pole', 'cart.effort']
