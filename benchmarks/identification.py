@@ -130,9 +130,9 @@ def _rough_rigs(out: Path, seeds: list[int]) -> None:
         if fitted.actuator and fitted.actuator.backlash:
             backlashes.append(f'{fitted.actuator.backlash:.4f} for {roughness.backlash:.4f} rad')
         if true.drag:
-            dead_bands = (each.settings.dead_band / FULL_DUTY for each in (ours, true))
+            dead_band_error = abs(ours.settings.dead_band - true.settings.dead_band) / FULL_DUTY
             back_emf = ours.drag / ours.full_effort / (true.drag / true.full_effort)
-            motors.append((abs(np.subtract(*dead_bands)), abs(back_emf - 1)))
+            motors.append((dead_band_error, abs(back_emf - 1)))
     print(f'rough rigs: {len(cases)} of {len(seeds)} fitted')
     print_coverage(cases)
     for name, errors in zip(('dead band, of full duty', 'back-EMF'), np.transpose(motors), strict=False):
@@ -223,7 +223,7 @@ def bench_like_case(seed: int, seconds: int = 60) -> tuple[Rig, np.ndarray]:
 def any_case(seed: int, fault: str) -> tuple[Rig, np.ndarray]:
     """About ten swings under four sines."""
     random = np.random.default_rng(seed)
-    rig, rate = any_rig(random), random.choice([50, 100, 200, 500, 1000])
+    rig, rate = any_rig(random), float(random.choice([50, 100, 200, 500, 1000]))
     terms = terms_of(rig)
     phase = np.arange(0, 60, 1 / rate / terms.swing_time)
     waves = np.sin(np.outer(phase, random.uniform(0.4, 2.5, 4)) + random.uniform(0, 2 * math.pi, 4)).sum(axis=1)

@@ -53,7 +53,7 @@ class Replay:
         """With `other`, that policy takes the agent's place, and every difference is listed."""
         self._recording = recording
         self._steps = steps
-        self._rows = min(len(steps), most_rows)
+        self._row_count = min(len(steps), most_rows)
         self.agent: Agent
         if other:
             self.agent = other.frozen_agent()
@@ -66,7 +66,7 @@ class Replay:
             played = len(run.policy.arrays.get('episodes', ())) if run.policy else 0
             self.agent = run.new_agent(run.seeds[0])
             self.episodes = range(played, run.settings.episodes)
-        commands = steps.count_commands(self._rows) + len(steps.orphans)
+        commands = steps.count_commands(self._row_count) + len(steps.orphans)
         self._verdict = Verdict(commands, other.source if other else None)
         self._rounding = Rounding(self.agent)
         self._doubt = ''
@@ -114,7 +114,8 @@ class Replay:
         lost = steps.follows_gap & ~np.roll(steps.continued & (steps.numbers > 0), 1)
         # The agent joined while step 0 was on offer, and has heard everything since.
         heard = steps.answered | np.append(steps.numbers[1:] > 0, False)
-        for self._row in range(int(heard.argmax()), self._rows):
+        rows = range(int(heard.argmax()), self._row_count)
+        for self._row in rows:
             if lost[self._row] and self._choice is not None and self._place:
                 self._lose_track('observations are missing after', self._place)
             self._choice = None
