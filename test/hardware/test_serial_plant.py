@@ -47,7 +47,7 @@ def forge(bench, change):
 SHIPPED = sorted(path.stem for path in (share_folder() / 'config').glob('*.yaml'))
 
 
-@pytest.mark.parametrize('name', [name for name in SHIPPED if 'olympics' not in name])  # Those have no hardware.
+@pytest.mark.parametrize('name', [name for name in SHIPPED if load_rig(name).hardware])
 def test_every_shipped_rig_starts_up_and_keeps_its_period(name):
     bench, seen = Bench(changed_rig(name, DRIVABLE_PAPER_ACROBOT if name == 'acrobot' else {})), []
     bench.run(3.5 * bench.rig.period + 0.1, seen.append)
