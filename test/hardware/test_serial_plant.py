@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from cvrl_ros import load_rig
 from cvrl_ros.control.loop import State
 from cvrl_ros.control.plant import Refused
 from cvrl_ros.errors import BadInput, JobFailed
