@@ -32,6 +32,8 @@ _TOP_SPEED = 60.0
 _MOST_EDGES_A_SECOND = 30_000  # that our firmware counts
 _LONGEST_STEP = 0.002
 _SAFE_STEP = 2e-5
+NO_EFFORT = 1e-6
+"""Stands in for the efforts of a rig whose owner gave none."""
 
 
 def measured_rig(content: dict[str, Any], source: str) -> AcrobotRig:
@@ -39,7 +41,7 @@ def measured_rig(content: dict[str, Any], source: str) -> AcrobotRig:
     timing = content.get('timing') or {}
     if not (isinstance(timing, dict) and timing.keys() >= {'period', 'encoder_rate', 'integration_step'}):
         timing = {'period': 0.2, 'encoder_rate': 100, 'integration_step': _SAFE_STEP, 'delay': 0.01}
-    stand_ins = {'efforts': [-1e-6, 1e-6], 'goal': {'height': 0, 'max_steps': 1}}
+    stand_ins = {'efforts': [-NO_EFFORT, NO_EFFORT], 'goal': {'height': 0, 'max_steps': 1}}
     rig = _parsed(stand_ins | content | {'timing': timing}, source)
     described = describe_rig(rig)
     for index, (name, joint) in enumerate(zip(rig.joint_names, rig.joint_list, strict=True)):

@@ -121,6 +121,10 @@ class Setup:
             f'The motor is rated for {proposal.rated_effort(rig):.3g} N·m. `{request.task}` should take about '
             f'{request.effort_for(rig):.3g}, and setup never asks for more than {request.allowed_effort:.3g}.'
         ]
+        if proposal.NO_EFFORT < rig.max_effort < request.allowed_effort:
+            lines.append(
+                f"That is above the rig file's efforts. To keep to those, add --max-effort {rig.max_effort:g}."
+            )
         for name, joint in zip(rig.joint_names, rig.joint_list, strict=True):
             soft, hard = map(_limit_text, (joint.soft_limit, joint.hard_limit))
             lines.append(f'The {name} is braked past {soft}, and the motor is cut past {hard}.')
@@ -147,7 +151,7 @@ class Setup:
             path = self._write('checked.yaml', proposal.for_shaking(rig, effort))
             file = CheckedFile(path, Path(path))
             try:
-                motor = self._guide.check_motor(file)
+                motor = self._guide.check_motor(file, by_hand=bool(self._journal.step('board').result['encoders']))
                 break
             except TooLittleTorque as failure:
                 if effort >= request.allowed_effort:
@@ -187,7 +191,8 @@ class Setup:
         raise JobFailed(
             f'only {recorded["successes"]} of {recorded["attempts"]} attempts succeeded on the rig, though '
             f'{trained["success_rate"]:.0%} do on its model. {recorded["cause"]} The last policy is '
-            f'{self._path(trained["policy"])}, for {self._path(trained["rig"])}.'
+            f'{self._path(trained["policy"])}, for {self._path(trained["rig"])}. '
+            'Once the rig is mended, start in a new folder.'
         )
 
     def _identify(self, log: str, folder: str) -> Outcome:

@@ -74,20 +74,23 @@ class Guide:
         file = CheckedFile(source, out)
         summary = self.check_encoders(file)
         try:
-            motor = self.check_motor(file) if arm else None
+            motor = self.check_motor(file, by_hand=bool(summary['encoders'])) if arm else None
         except JobFailed as failure:
             if not file.changes:
                 raise
             raise JobFailed(f'{failure} What was found before that is in {out}.') from None
         return summary | {'motor': motor, 'changes': file.changes, 'out': str(out) if file.changes else None}
 
-    def check_motor(self, file: CheckedFile) -> dict[str, Any]:
-        """What signs or a dead band explain is mended, and the mended file then starts from the beginning."""
+    def check_motor(self, file: CheckedFile, *, by_hand: bool) -> dict[str, Any]:
+        """What signs or a dead band explain is mended, and the mended file then starts from the beginning.
+
+        Encoders that were checked `by_hand` keep their signs.
+        """
         for mends in range(_MOST_MENDS + 1):
             pulses, fault = self._pulse(file.rig)
             response = PulseResponse(file.rig, pulses.frames, pulses.frame_seconds)
             mend = _mend(response, fault) if mends < _MOST_MENDS else {}
-            doubts_the_hand = self._confirmed and any(key.startswith('joints.') for key in mend)
+            doubts_the_hand = by_hand and any(key.startswith('joints.') for key in mend)
             if not mend or doubts_the_hand:
                 break
             mended = ', '.join(f'{key} {new}' for key, new in mend.items())

@@ -135,7 +135,7 @@ class WatchedBoard(VirtualBoard):
         sent = super().step(received)
         if self.enabled:
             self.largest_share = max(self.largest_share, abs(self.effort) / self.most)
-            self.poses.append((self.time_us * 1e-6, *self.rig.positions.tolist()))
+        self.poses.append((self.time_us * 1e-6, *self.rig.positions.tolist()))
         return sent
 
 

@@ -36,7 +36,8 @@ class Reach(AcrobotTask):
         if self.height > _HIGH_GOAL * evidence.arm_length and highest > 0:
             return (
                 f'Likely cause: the goal. The tip rose to {highest:.2f} m, but a reading must catch it above '
-                f'{self.height:g} m, and it can only reach {evidence.arm_length:g} m. Lower goal.height.'
+                f'{self.height:g} m, and it can only reach {evidence.arm_length:g} m. Lower goal.height to '
+                f'about {_HIGH_GOAL * highest:.2f} m, or let `cvrl setup` choose it.'
             )
         return evidence.limit_cause or (
             f'Likely cause: the policy, as the torque is enough. The tip rose to {highest:.2f} m, and the goal is at '
