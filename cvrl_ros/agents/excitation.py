@@ -23,7 +23,15 @@ _LASTING_RETREAT = 0.9
 _HOLD_SECONDS = 0.2, 0.2, 0.2, 0.4, 0.6
 _PUMPING_SHARE = 0.3
 _NEEDY_PUMPING_SHARE = 0.8
+_COASTING_SHARE = 0.2  # Only coasting tells a bridge's back-EMF from friction.
 _NEEDED_ANGLE = 0.8
+_STROKE = 1.4
+_STROKE_SHARE_OF_LIMIT = 0.35
+_STEERING_GAIN = 2.0  # of the level, for each radian
+_STEERING_SECONDS = 0.08
+_SMOOTHING_SECONDS = 0.05
+_STILL_SPEED = 0.4
+_STUCK_SECONDS = 0.3
 # Enough for the terms in sine and cosine to show. Speeds peak between readings, hence the small share.
 _WIDEST_ANGLES = 1.0, 1.3
 _POSITION_SHARE = 0.5
@@ -83,6 +91,8 @@ class ExcitationAgent(Agent):
         self._hold: int | None = 0  # periods left of this level; None while the rig calms down
         self._angles = list(reading[:2])
         self._changes = [0.0, 0.0]
+        self._smooth_change = 0.0  # of the shoulder
+        self._still_periods = 0  # of the driven joint
         self._ceiling = 1.0
         self._widest = [0.0, 0.0]
         self._retreats = Counter[str]()
@@ -90,24 +100,26 @@ class ExcitationAgent(Agent):
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
         self._changes = [now - before for now, before in zip(reading, self._angles, strict=False)]
         self._angles = list(reading[:2])
+        period = self.rig.period
+        self._smooth_change += min(period / _SMOOTHING_SECONDS, 1.0) * (self._changes[0] - self._smooth_change)
+        is_still = abs(self._changes[self.rig.driven_index]) < _STILL_SPEED * period
+        self._still_periods = self._still_periods + 1 if is_still else 0
         self._widest = [max(widest, abs(angle)) for widest, angle in zip(self._widest, self._angles, strict=True)]
 
     def act(self) -> float:
         period = self.rig.period
         if bound := self._passed_bound():
-            # Without a model, zero is the only torque that is sure to add no energy.
             if self._hold is not None:
                 self._retreats[bound] += 1
                 self._ceiling = self._share * _LASTING_RETREAT
                 self._share = self._share * _RETREAT
                 self._hold = None
-            return 0.0
+            return self._calming_effort()
         if not self._hold:
             self._choose_level()
         assert self._hold
         self._hold -= 1
-        with_the_swing = self.rig.pumping_direction * self._changes[0]
-        level = math.copysign(self._level, with_the_swing) if self._pumping else self._level
+        level = self._pumping_level() if self._pumping else self._level
         effort = self._share * level * self.rig.max_effort
         self._share = min(self._ceiling, self._share * self._growth**period)
         if self._too_narrow:
@@ -133,6 +145,31 @@ class ExcitationAgent(Agent):
     def _too_narrow(self) -> bool:
         return min(self._widest) < _NEEDED_ANGLE
 
+    def _pumping_level(self) -> float:
+        """An elbow pumps by its angle, which a gearbox makes lag behind the torque. So quick readings steer it."""
+        rig = self.rig
+        if rig.driven_joint == 'shoulder' or rig.period > _QUICK_PERIOD:
+            return math.copysign(self._level, rig.pumping_direction * self._changes[0])
+        stroke = min(_STROKE, _STROKE_SHARE_OF_LIMIT * (rig.joints.elbow.soft_limit.position or math.inf))
+        wanted = math.copysign(stroke, rig.pumping_direction * self._smooth_change)
+        heading = self._angles[1] + _STEERING_SECONDS * self._changes[1] / rig.period
+        return abs(self._level) * self._steered(wanted - heading)
+
+    def _calming_effort(self) -> float:
+        """With slow readings, only zero is sure to add no energy. A joint that sticks out there is pushed back."""
+        rig = self.rig
+        driven = rig.driven_index
+        if self._still_periods * rig.period >= _STUCK_SECONDS:
+            self._share = min(self._share * self._growth**rig.period, 1.0)
+            return -math.copysign(self._share * rig.max_effort, self._angles[driven])
+        if rig.period > _QUICK_PERIOD:
+            return 0.0
+        return self._share * rig.max_effort * self._steered(-_STEERING_SECONDS * self._changes[driven] / rig.period)
+
+    @staticmethod
+    def _steered(error: float) -> float:
+        return min(max(_STEERING_GAIN * error, -1.0), 1.0)
+
     def _choose_level(self) -> None:
         """A swing that stays narrow under full torque gets more pumping, and harder."""
         draws = self._random
@@ -142,6 +179,8 @@ class ExcitationAgent(Agent):
         self._pumping = draws.random() < (_NEEDY_PUMPING_SHARE if needs_more else _PUMPING_SHARE)
         if needs_more and self._pumping:
             self._level = (1 + abs(self._level)) / 2
+        elif not self._pumping and draws.random() < _COASTING_SHARE:
+            self._level = 0.0
 
     def _passed_bound(self) -> str:
         """The key that sets it, or nothing."""

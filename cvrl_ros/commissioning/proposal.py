@@ -5,6 +5,7 @@ from typing import Any
 
 from cvrl_ros.agents.rig_scales import swing_rate, swing_up_steps
 from cvrl_ros.errors import JobFailed
+from cvrl_ros.hardware.drive import drive_for
 from cvrl_ros.rigs.acrobot import AcrobotRig
 from cvrl_ros.rigs.hardware import Motor
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
@@ -15,7 +16,8 @@ TASKS = tuple(_RATING_SHARES)
 # Of the torque that holds the arm level. More only makes the motion violent.
 _USEFUL_SHARES = {'reach': {'elbow': 0.3, 'shoulder': 0.35}, 'hold': {'elbow': 0.8, 'shoulder': 0.8}}
 _USEFUL_SHARE_OF_LOWER_LINK = {'reach': 0.9, 'hold': 2.5}
-_FRICTION_MARGIN = 3.0
+# With the dead band's worth on top, or the driver's probe finds little motion to judge by.
+_FRICTION_MARGIN = 2.5
 _STALL_SHARE = 0.7  # The rest of a bridge's voltage is for the back-EMF.
 # Of the arm's length, best first. The first paper's goal is at a half.
 _HEIGHT_SHARES = {'reach': (0.5, 0.25), 'hold': (0.9,)}
@@ -89,7 +91,11 @@ def useful_effort(rig: AcrobotRig, task: str) -> float:
     if rig.driven_joint == 'elbow' and lower > 0:
         effort = min(effort, _USEFUL_SHARE_OF_LOWER_LINK[task] * lower)
     effort += sum(joint.coulomb_friction for joint in rig.joint_list)
-    return rounded_down(max(effort, _FRICTION_MARGIN * rig.joint_list[rig.driven_index].coulomb_friction))
+    assert rig.hardware
+    dead_band = rig.hardware.motor.dead_band
+    dead_effort = dead_band / (1 - dead_band) * drive_for(rig).scales(_with(rig, NO_EFFORT, rig.period)).full_effort
+    least = _FRICTION_MARGIN * rig.joint_list[rig.driven_index].coulomb_friction + dead_effort
+    return rounded_down(max(effort, least))
 
 
 def rounded_down(effort: float) -> float:

@@ -168,7 +168,7 @@ class Setup:
     def _excite(self) -> Outcome:
         request = self._request
         rig = self._read('checked.yaml')
-        effort = request.effort_for(rig)
+        effort = max(request.effort_for(rig), rig.max_effort)  # The check may have found that less is hidden.
         path = self._write('excite/rig.yaml', proposal.for_shaking(rig, effort))
         changes = (f'seconds={request.excite_seconds}',)
         options = RunOptions(rig=path, agent='excite', set=changes, port=request.port, out=self._path('excite'))

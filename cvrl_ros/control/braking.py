@@ -26,16 +26,21 @@ class SwingBrake:
         self._gain = mechanics.lightest_inertias[self._driven] * rate
         self._planner = SwingPlanner(rig, frame_seconds, self._gain)
         self._absorber = SwingAbsorber(rig, frame_seconds, lag)
+        self.absorbing = False
 
     def effort(self, frame: Frame) -> float:
         effort = self._planner.effort(frame)
+        self.absorbing = False
         if effort is None:
             effort = self._absorber.effort(frame)
+            self.absorbing = effort is not None
         return -self._gain * frame.velocities[self._driven] if effort is None else effort
 
 
 class CartBrake:
     """Stops the common centre of mass: falling poles shake a cart harder than its motor can hold it."""
+
+    absorbing = False
 
     def __init__(self, rig: CartPoleRig, frame_seconds: float) -> None:
         mechanics = rig.mechanics

@@ -44,12 +44,15 @@ class BrakingWatch:
         self._working_frames = 0
         self._unwinding_frames = 0
 
-    def watch(self, frame: Frame, *, unwinding: bool) -> None:
-        """Call on each frame of braking. Unwinding a cable may have to add energy, and has only a time-out."""
+    def watch(self, frame: Frame, *, unwinding: bool, absorbing: bool = False) -> None:
+        """Call on each frame of braking. Unwinding a cable may have to add energy, and has only a time-out.
+
+        So may the absorber's strokes, and it checks its own progress.
+        """
         self.frames += 1
         self._working_frames += abs(frame.effort) > self._idle_effort
-        if unwinding:
-            self._unwinding_frames += 1
+        self._unwinding_frames += unwinding
+        if unwinding or absorbing:
             self._states.clear()
         else:
             self._states.append([*frame.positions, *frame.velocities, frame.effort])

@@ -54,7 +54,7 @@ class Homing:
 
     def brake(self, frame: Frame) -> float:
         """Raises `PlantFault` if braking is of no use."""
-        self._braking_watch.watch(frame, unwinding=self._is_wound(frame))
+        self._braking_watch.watch(frame, unwinding=self._is_wound(frame), absorbing=self._brake.absorbing)
         return self._brake.effort(frame)
 
     def _is_wound(self, frame: Frame) -> bool:
