@@ -24,7 +24,7 @@ endif
 
 PYTEST := $(WITH_PACKAGE) $(BIN)/python -P -m pytest
 # These have no deadlines on the real clock, so they may fill the cores. The others follow, and mostly wait.
-UNTIMED := $(addprefix test/,agents analysis cli control controllers/test_own_agents.py \
+UNTIMED := $(addprefix test/,agents analysis cli commissioning control controllers/test_own_agents.py \
   envs/test_gymnasium.py envs/test_vector.py experiments graph/test_launch_planning.py graph/test_node_start.py \
   graph/test_rviz_view.py hardware identification install nodes/test_priority.py nodes/test_replay_commands.py \
   released reports rigs view/test_sources.py)

@@ -34,6 +34,9 @@ _STILL_SPEED = 0.4
 _STUCK_SECONDS = 0.3
 # Enough for the terms in sine and cosine to show. Speeds peak between readings, hence the small share.
 _WIDEST_ANGLES = 1.0, 1.3
+_WIDEST_PENDUBOT_SWINGS = 0.6, 0.85
+_PENDULUM_SHARE = 0.8  # A link swings like a pendulum of 2/3 to all of its length.
+_GIVING_WAY = 0.3
 _POSITION_SHARE = 0.5
 _SPEED_SHARE = 0.25
 # Quick readings miss no peak. Wider swings then keep friction and backlash from biasing the fit.
@@ -96,10 +99,12 @@ class ExcitationAgent(Agent):
         self._ceiling = 1.0
         self._widest = [0.0, 0.0]
         self._retreats = Counter[str]()
+        self._was_cut_short = False
 
     def observe(self, reading: Sequence[float], reward: float, ending: Ending) -> None:
         self._changes = [now - before for now, before in zip(reading, self._angles, strict=False)]
         self._angles = list(reading[:2])
+        self._was_cut_short = ending is Ending.LIMIT
         period = self.rig.period
         self._smooth_change += min(period / _SMOOTHING_SECONDS, 1.0) * (self._changes[0] - self._smooth_change)
         is_still = abs(self._changes[self.rig.driven_index]) < _STILL_SPEED * period
@@ -130,6 +135,10 @@ class ExcitationAgent(Agent):
     def remark(self) -> str:
         shoulder, elbow = self._widest
         reached = f'The shoulder swung to {shoulder:.1f} rad, and the elbow to {elbow:.1f}.'
+        if self._was_cut_short:
+            shares = self._limit_shares()
+            nearest = max(shares, key=shares.__getitem__)
+            return f'{reached} {nearest} ended it early: raise that if the rig allows it, or lower the efforts.'
         if not self._too_narrow:
             return reached
         limits = Counter({key: count for key, count in self._retreats.items() if key.startswith('joints.')})
@@ -152,8 +161,9 @@ class ExcitationAgent(Agent):
             return math.copysign(self._level, rig.pumping_direction * self._changes[0])
         stroke = min(_STROKE, _STROKE_SHARE_OF_LIMIT * (rig.joints.elbow.soft_limit.position or math.inf))
         wanted = math.copysign(stroke, rig.pumping_direction * self._smooth_change)
-        heading = self._angles[1] + _STEERING_SECONDS * self._changes[1] / rig.period
-        return abs(self._level) * self._steered(wanted - heading)
+        top_speed = _STROKE_SHARE_OF_LIMIT * (rig.joints.elbow.soft_limit.speed or math.inf)
+        stride = min(max(wanted - self._angles[1], -_STEERING_SECONDS * top_speed), _STEERING_SECONDS * top_speed)
+        return abs(self._level) * self._steered(stride - _STEERING_SECONDS * self._changes[1] / rig.period)
 
     def _calming_effort(self) -> float:
         """With slow readings, only zero is sure to add no energy. A joint that sticks out there is pushed back."""
@@ -164,7 +174,10 @@ class ExcitationAgent(Agent):
             return -math.copysign(self._share * rig.max_effort, self._angles[driven])
         if rig.period > _QUICK_PERIOD:
             return 0.0
-        return self._share * rig.max_effort * self._steered(-_STEERING_SECONDS * self._changes[driven] / rig.period)
+        change = self._changes[driven]
+        if rig.driven_joint == 'shoulder':  # If it only held still, the lower link would keep its swing.
+            change -= _GIVING_WAY * math.cos(self._angles[1]) * self._changes[1]
+        return self._share * rig.max_effort * self._steered(-_STEERING_SECONDS * change / rig.period)
 
     @staticmethod
     def _steered(error: float) -> float:
@@ -175,7 +188,7 @@ class ExcitationAgent(Agent):
         draws = self._random
         self._hold = max(1, round(draws.choice(_HOLD_SECONDS) / self.rig.period))
         self._level = draws.uniform(-1, 1)
-        needs_more = self._too_narrow and self._share == self._ceiling
+        needs_more = self._too_narrow and (self._share == self._ceiling or bool(self._retreats))
         self._pumping = draws.random() < (_NEEDY_PUMPING_SHARE if needs_more else _PUMPING_SHARE)
         if needs_more and self._pumping:
             self._level = (1 + abs(self._level)) / 2
@@ -185,14 +198,33 @@ class ExcitationAgent(Agent):
     def _passed_bound(self) -> str:
         """The key that sets it, or nothing."""
         reach = self.settings.reach
-        rig = self.rig
-        motions = zip(rig.joint_names, rig.joint_list, self._angles, self._changes, _WIDEST_ANGLES, strict=True)
-        for name, joint, angle, change, widest in motions:
-            limit = joint.soft_limit
-            if abs(angle) > reach * widest:
-                return 'reach'
-            if abs(angle) > _POSITION_SHARE * (limit.position or math.inf):
-                return f'joints.{name}.soft_limit.position'
-            if abs(change) > reach * _SPEED_SHARE * (limit.speed or math.inf) * rig.period:
-                return f'joints.{name}.soft_limit.speed'
+        if self._is_wide:
+            return 'reach'
+        for key, share in self._limit_shares().items():
+            if share > (_POSITION_SHARE if key.endswith('position') else reach * _SPEED_SHARE):
+                return key
         return ''
+
+    @property
+    def _is_wide(self) -> bool:
+        """Nothing holds a Pendubot's lower link, which wide swings send spinning. So its speeds count as well."""
+        rig = self.rig
+        reach = self.settings.reach
+        if rig.driven_joint == 'elbow' or rig.period > _QUICK_PERIOD:
+            return any(abs(angle) > reach * most for angle, most in zip(self._angles, _WIDEST_ANGLES, strict=True))
+        motions = zip(rig.joint_list, self._angles, self._changes, _WIDEST_PENDUBOT_SWINGS, strict=True)
+        return any(
+            math.cos(angle) - _PENDULUM_SHARE * joint.length * (change / rig.period) ** 2 / (2 * rig.gravity)
+            < math.cos(reach * most)
+            for joint, angle, change, most in motions
+        )
+
+    def _limit_shares(self) -> dict[str, float]:
+        """How much of each soft limit the latest reading takes, by its key."""
+        rig = self.rig
+        shares = {}
+        for name, joint, angle, change in zip(rig.joint_names, rig.joint_list, self._angles, self._changes, strict=True):
+            limit = joint.soft_limit
+            shares[f'joints.{name}.soft_limit.position'] = abs(angle) / (limit.position or math.inf)
+            shares[f'joints.{name}.soft_limit.speed'] = abs(change) / rig.period / (limit.speed or math.inf)
+        return shares

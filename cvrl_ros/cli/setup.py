@@ -27,6 +27,7 @@ def setup(
     rig: Annotated[str | None, Option(help='A rig file or name. Only what it lacks is asked for.')] = None,
     task: Annotated[str | None, Option(help="reach, or hold. Defaults to the rig file's, or reach.")] = None,
     arm: Annotated[bool, Option('--arm', help='Let the motor move. Your word that the rig hangs clear.')] = False,
+    by_hand: Annotated[bool, Option(help='After any questions, ask for each joint to be moved by hand.')] = True,
     max_effort: Annotated[float | None, Option(help="In N·m, if the rig bears less than the motor's rating.")] = None,
     attempts: Annotated[int, Option(min=1, max=100, help='How many must succeed in a row on the rig.')] = 3,
     seconds: Annotated[float, Option(min=5, max=50, help='How long to shake the rig.')] = 25,
@@ -62,7 +63,7 @@ def setup(
                 lambda: stopped_since_start(os.getpid()),
                 journal.say,
             )
-            operator = enter_pressed if request.was_asked and os.isatty(0) else None
+            operator = enter_pressed if by_hand and request.was_asked and os.isatty(0) else None
             summary = Setup(request, station, journal, operator).run()
         show(summary, _text(summary, port), as_json)
         if summary['state'] == 'stopped':

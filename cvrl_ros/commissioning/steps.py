@@ -106,7 +106,8 @@ class Setup:
         return str(self._folder / name)
 
     def _write(self, name: str, rig: AcrobotRig) -> str:
-        write_atomically(self._folder / name, dump_yaml(describe_rig(rig)).encode())
+        content = describe_rig(rig) | {'name': self._request.rig.name}
+        write_atomically(self._folder / name, dump_yaml(content).encode())
         return self._path(name)
 
     def _read(self, name: str) -> AcrobotRig:
@@ -204,7 +205,11 @@ class Setup:
         try:
             summary = identify(str(bag), self._path(f'{log}/rig.yaml'), str(fitted))
         except BadInput as error:
-            raise JobFailed(f'{error} {self._journal.step("excite").text}') from None
+            if log != 'excite':
+                raise JobFailed(str(error)) from None
+            shaking = self._journal.step('excite')
+            shaking.state = 'waiting'  # Fitting the same recording again would be of no use.
+            raise JobFailed(f'{error} {shaking.text} Repeating the command shakes it again.') from None
         for warning in summary['warnings']:
             self._journal.say(f'warning: {warning}')
         seconds, miss = list(summary['errors']['fit'].items())[-1]

@@ -57,6 +57,12 @@ def test_only_explicit_words_reach_a_motor_or_the_network(real, capsys):
     assert [handed(real | LIVE)[0][name] for name in LIVE] == [True, True, True]
 
 
+def test_a_demonstration_has_no_last_episode(real):
+    assert Run.from_data(handed(real | {'forever': 'true'})[1]).endless
+    with pytest.raises(BadInput, match='forever: has no number of episodes'):
+        plan(real | {'forever': 'true', 'episodes': '3'})
+
+
 def test_a_real_rig_inherits_neither_its_limits_nor_what_drives_it(real):
     with pytest.raises(BadInput, match='rig: is required'):
         plan({'port': real['port'], 'agent': 'pump'}, {'rig': 'acrobot_bench'})

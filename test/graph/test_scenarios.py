@@ -78,8 +78,8 @@ def check_bag(folder):
 
 
 def test_a_node_that_dies_fails_the_run(start):
-    with start(episodes=ENDLESS) as run:
-        run.wait_for_output('episode 1/')
+    with start(forever=True) as run:
+        run.wait_for_output('episode 1:')
         os.kill(run.node('qdot_agent'), signal.SIGKILL)
         assert run.wait() == 1
         assert not run.members()
