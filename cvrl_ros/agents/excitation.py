@@ -29,7 +29,7 @@ _STROKE = 1.4
 _STROKE_SHARE_OF_LIMIT = 0.35
 _STEERING_GAIN = 2.0  # of the level, for each radian
 _STEERING_SECONDS = 0.08
-_SMOOTHING_SECONDS = 0.05
+_MEMORY_SECONDS = 0.5
 _STILL_SPEED = 0.4
 _STUCK_SECONDS = 0.3
 # Enough for the terms in sine and cosine to show. Speeds peak between readings, hence the small share.
@@ -94,7 +94,8 @@ class ExcitationAgent(Agent):
         self._hold: int | None = 0  # periods left of this level; None while the rig calms down
         self._angles = list(reading[:2])
         self._changes = [0.0, 0.0]
-        self._smooth_change = 0.0  # of the shoulder
+        self._centre = 0.0  # of the shoulder's swing
+        self._momentum = 0.0
         self._still_periods = 0  # of the driven joint
         self._ceiling = 1.0
         self._widest = [0.0, 0.0]
@@ -106,7 +107,10 @@ class ExcitationAgent(Agent):
         self._angles = list(reading[:2])
         self._was_cut_short = ending is Ending.LIMIT
         period = self.rig.period
-        self._smooth_change += min(period / _SMOOTHING_SECONDS, 1.0) * (self._changes[0] - self._smooth_change)
+        # Only gravity changes the momentum about the shoulder. Its speed would mostly show the elbow's recoil.
+        fading = min(period / _MEMORY_SECONDS, 1.0)
+        self._centre += fading * (self._angles[0] - self._centre)
+        self._momentum += fading * (self._centre - self._angles[0] - self._momentum)
         is_still = abs(self._changes[self.rig.driven_index]) < _STILL_SPEED * period
         self._still_periods = self._still_periods + 1 if is_still else 0
         self._widest = [max(widest, abs(angle)) for widest, angle in zip(self._widest, self._angles, strict=True)]
@@ -160,7 +164,7 @@ class ExcitationAgent(Agent):
         if rig.driven_joint == 'shoulder' or rig.period > _QUICK_PERIOD:
             return math.copysign(self._level, rig.pumping_direction * self._changes[0])
         stroke = min(_STROKE, _STROKE_SHARE_OF_LIMIT * (rig.joints.elbow.soft_limit.position or math.inf))
-        wanted = math.copysign(stroke, rig.pumping_direction * self._smooth_change)
+        wanted = math.copysign(stroke, self._momentum)
         top_speed = _STROKE_SHARE_OF_LIMIT * (rig.joints.elbow.soft_limit.speed or math.inf)
         stride = min(max(wanted - self._angles[1], -_STEERING_SECONDS * top_speed), _STEERING_SECONDS * top_speed)
         return abs(self._level) * self._steered(stride - _STEERING_SECONDS * self._changes[1] / rig.period)
@@ -210,8 +214,11 @@ class ExcitationAgent(Agent):
         """Nothing holds a Pendubot's lower link, which wide swings send spinning. So its speeds count as well."""
         rig = self.rig
         reach = self.settings.reach
-        if rig.driven_joint == 'elbow' or rig.period > _QUICK_PERIOD:
-            return any(abs(angle) > reach * most for angle, most in zip(self._angles, _WIDEST_ANGLES, strict=True))
+        is_quick = rig.period <= _QUICK_PERIOD
+        if rig.driven_joint == 'elbow' or not is_quick:
+            ahead = _STEERING_SECONDS / rig.period if is_quick else 0.0
+            swings = zip(self._angles, self._changes, _WIDEST_ANGLES, strict=True)
+            return any(abs(angle + ahead * change) > reach * most for angle, change, most in swings)
         motions = zip(rig.joint_list, self._angles, self._changes, _WIDEST_PENDUBOT_SWINGS, strict=True)
         return any(
             math.cos(angle) - _PENDULUM_SHARE * joint.length * (change / rig.period) ** 2 / (2 * rig.gravity)
