@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from cvrl_ros.agents.rig_scales import swing_rate, swing_up_steps
+from cvrl_ros.control.homing import HANGING_WITHIN
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.hardware.drive import drive_for
 from cvrl_ros.rigs.acrobot import AcrobotRig
@@ -21,6 +22,7 @@ _FRICTION_MARGIN = 2.5
 _STALL_SHARE = 0.7  # The rest of a bridge's voltage is for the back-EMF.
 # Of the arm's length, best first. The first paper's goal is at a half.
 _HEIGHT_SHARES = {'reach': (0.5, 0.25), 'hold': (0.9,)}
+_LIGHT_LINK_SHARE = 0.08  # of gravity's torque on the level arm
 _USABLE_SHARE_OF_LIMIT = 0.85
 _SWING_A_PERIOD = 0.5  # in radians of the slow swing's phase
 _LEAST_REACH_SECONDS = 10.0
@@ -125,6 +127,19 @@ def _highest_tip(rig: AcrobotRig) -> float:
     return -upper * math.cos(shoulder) - lower * math.cos(min(shoulder + elbow, math.pi))
 
 
+def light_link_advice(rig: AcrobotRig) -> str:
+    """Why an Acrobot is hard to swing up whatever its torque, or nothing."""
+    upper, lower = rig.mechanics.weights
+    least = max(_LIGHT_LINK_SHARE * (upper + lower), rig.joints.elbow.coulomb_friction / math.sin(HANGING_WITHIN))
+    if rig.driven_joint == 'shoulder' or lower >= least:
+        return ''
+    grams = 1000 * (2 * least - lower) / (rig.gravity * rig.joints.elbow.length)
+    return (
+        "Likely cause: the lower link is too light to rock the upper one, or to hang straight against its joint's "
+        f'friction. Fix about {grams:.0f} g to its tip.'
+    )
+
+
 def for_shaking(rig: AcrobotRig, effort: float) -> AcrobotRig:
     """The agent sees every frame, so that it misses no peak."""
     return _with(rig, effort, 1 / rig.timing.encoder_rate)
@@ -140,6 +155,8 @@ def for_task(rig: AcrobotRig, task: str, effort: float, height: float) -> Acrobo
     if task == 'reach':
         content['variation'] |= {key: max(content['variation'][key], least) for key, least in _REACH_VARIATION.items()}
         seconds = min(max(4 * swing_up_steps(rig) * rig.period, _LEAST_REACH_SECONDS), _MOST_REACH_SECONDS)
+        if light_link_advice(rig):
+            seconds = _MOST_REACH_SECONDS
     content['goal']['max_steps'] = round(seconds / rig.period)
     return _parsed(content, rig.name)
 

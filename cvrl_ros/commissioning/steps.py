@@ -1,6 +1,7 @@
 """The steps of `cvrl setup`, in their order. Each leaves its result in the folder, and is not done twice."""
 
 import math
+import os
 import shlex
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cvrl_ros.agents.catalogue import kind_of
+from cvrl_ros.agents.policy import Policy
 from cvrl_ros.agents.policy_file import read_policy
 from cvrl_ros.commissioning import proposal
 from cvrl_ros.commissioning.journal import Journal, Record, State
@@ -36,6 +38,7 @@ from cvrl_ros.storage.yaml_text import dump_yaml
 _FIRST_STEP_SHARE = 0.6
 _STEP_GROWTH = 1.7
 _ROUNDS = 2
+_SEARCH_EPISODES = 2000
 _SIMULATED_ATTEMPTS = 200
 _SURE_SUCCESS = 0.97
 _LEAST_SUCCESS = 0.5
@@ -228,11 +231,8 @@ class Setup:
             if doubts and (lacks := doubts(rig)):
                 raise JobFailed(' '.join([f'this rig lacks what `{request.task}` needs.', *lacks]))
             name = f'{folder}/goal-{round(100 * height)}cm'
-            path = self._write(f'{name}.yaml', rig)
             self._journal.say(f'Training for a goal {height:g} m above the shoulder, with {effort:g} N·m. Stay clear.')
-            if not train(plan_run(RunOptions(rig=path, out=self._path(name)), in_process=True))['finished']:
-                raise KeyboardInterrupt
-            policy = read_policy(self._folder / name / 'policy.npz')
+            policy = self._trained_policy(rig, name)
             (scored,) = evaluate([policy], rig, _SIMULATED_ATTEMPTS, max_steps=rig.goal.max_steps, varied=True)
             share = scored.success_rate
             if share >= _SURE_SUCCESS:
@@ -240,11 +240,26 @@ class Setup:
         if share <= _LEAST_SUCCESS:
             raise JobFailed(
                 f'only {share:.0%} of simulated attempts succeed, with the goal at {height:g} m and {effort:g} N·m of '
-                f'the {request.allowed_effort:g} allowed. {likely_cause(policy, scored)}'
+                f'the {request.allowed_effort:g} allowed. {proposal.light_link_advice(rig) or likely_cause(policy, scored)}'
             )
-        result = {'rig': f'{name}.yaml', 'policy': f'{name}/policy.npz', 'height': height, 'effort': effort}
+        result = {'rig': f'{name}.yaml', 'policy': os.path.relpath(policy.source, self._folder), 'height': height, 'effort': effort}
         text = f'{share:.0%} of simulated attempts succeed, with the goal at {height:g} m.'
         return text, result | {'success_rate': share}
+
+    def _trained_policy(self, rig: AcrobotRig, name: str) -> Policy:
+        """A swing-up that is never found takes the longest to train, so a short search comes first."""
+        path = self._write(f'{name}.yaml', rig)
+
+        def trained(out: str, episodes: int | None = None) -> dict[str, Any]:
+            summary = train(plan_run(RunOptions(rig=path, out=self._path(out), episodes=episodes), in_process=True))
+            if not summary['finished']:
+                raise KeyboardInterrupt
+            return summary
+
+        summary = {} if rig.goal.holds else trained(f'{name}-search', _SEARCH_EPISODES)
+        if rig.goal.holds or summary['successes']:
+            summary = trained(name)
+        return read_policy(Path(summary['policy']))
 
     def _try(self, folder: str, trained: dict[str, Any]) -> Outcome:
         request = self._request
@@ -270,7 +285,8 @@ class Setup:
         live = LiveRun(run, self._station, tell)
         live.play()
         successes = sum(episode.success for episode in live.episodes)
-        result = {'log': log, 'attempts': request.attempts, 'successes': successes, 'cause': _cause(live.episodes)}
+        cause = proposal.light_link_advice(self._read(trained['rig'])) or _cause(live.episodes)
+        result = {'log': log, 'attempts': request.attempts, 'successes': successes, 'cause': cause}
         return f'{successes} of {request.attempts} attempts succeeded.', result
 
     def _hand_over(self, trained: dict[str, Any]) -> None:
