@@ -230,7 +230,9 @@ class ExcitationAgent(Agent):
         """How much of each soft limit the latest reading takes, by its key."""
         rig = self.rig
         shares = {}
-        for name, joint, angle, change in zip(rig.joint_names, rig.joint_list, self._angles, self._changes, strict=True):
+        for name, joint, angle, change in zip(
+            rig.joint_names, rig.joint_list, self._angles, self._changes, strict=True
+        ):
             limit = joint.soft_limit
             shares[f'joints.{name}.soft_limit.position'] = abs(angle) / (limit.position or math.inf)
             shares[f'joints.{name}.soft_limit.speed'] = abs(change) / rig.period / (limit.speed or math.inf)

@@ -155,8 +155,6 @@ def for_task(rig: AcrobotRig, task: str, effort: float, height: float) -> Acrobo
     if task == 'reach':
         content['variation'] |= {key: max(content['variation'][key], least) for key, least in _REACH_VARIATION.items()}
         seconds = min(max(4 * swing_up_steps(rig) * rig.period, _LEAST_REACH_SECONDS), _MOST_REACH_SECONDS)
-        if light_link_advice(rig):
-            seconds = _MOST_REACH_SECONDS
     content['goal']['max_steps'] = round(seconds / rig.period)
     return _parsed(content, rig.name)
 

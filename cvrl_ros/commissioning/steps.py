@@ -242,7 +242,12 @@ class Setup:
                 f'only {share:.0%} of simulated attempts succeed, with the goal at {height:g} m and {effort:g} N·m of '
                 f'the {request.allowed_effort:g} allowed. {proposal.light_link_advice(rig) or likely_cause(policy, scored)}'
             )
-        result = {'rig': f'{name}.yaml', 'policy': os.path.relpath(policy.source, self._folder), 'height': height, 'effort': effort}
+        result = {
+            'rig': f'{name}.yaml',
+            'policy': os.path.relpath(policy.source, self._folder),
+            'height': height,
+            'effort': effort,
+        }
         text = f'{share:.0%} of simulated attempts succeed, with the goal at {height:g} m.'
         return text, result | {'success_rate': share}
 
