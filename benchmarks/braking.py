@@ -1,6 +1,6 @@
 """Counts trips over swing-and-reset cycles on simulated time.
 
-python -m benchmarks.braking [--policy FILE] [--rigs N] [--cycles N] [--seed S]
+python -m benchmarks.braking [--policy FILE] [--rigs N] [--cycles N] [--seed S] [--rig FILE --true-rig FILE]
 """
 
 import argparse
@@ -32,7 +32,9 @@ def cycle(rig: Rig, true_rig: Rig, agent: Agent, cycles: int) -> Iterator[tuple[
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument('--policy', help='trained on acrobot_bench')
+    parser.add_argument('--policy', help='trained on acrobot_bench, or on --rig')
+    parser.add_argument('--rig', help='in place of the bench and its variants')
+    parser.add_argument('--true-rig', help='what the board has in place of --rig')
     parser.add_argument('--agents', nargs='*', default=['pump', 'random'])
     for name, default in (('--rigs', 50), ('--cycles', 4), ('--seed', 1000)):
         parser.add_argument(name, type=int, default=default)
@@ -44,6 +46,8 @@ def main() -> None:
         'varied, and so described': [(rig, rig) for rig in varied],
         'varied, but described as the bench': [(bench, rig) for rig in varied],
     }
+    if options.rig:
+        cases = {options.rig: [(read_rig(options.rig), read_rig(options.true_rig or options.rig))] * options.rigs}
     for name in options.agents + ['policy'] * bool(options.policy):
         for case, rigs in cases.items():
             results: list[tuple[str, str, float]] = []

@@ -1,6 +1,7 @@
 """Rigs that differ from the shipped ones."""
 
 from copy import deepcopy
+from pathlib import Path
 
 from cvrl_ros import load_rig
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
@@ -23,6 +24,17 @@ DRIVABLE_PAPER_ACROBOT = {
     },
 }
 """The changes that let a driver take `acrobot`: slip rings, and limits above its speed clamps."""
+
+CHEAP_RIG = str(Path(__file__).resolve().parents[1] / 'examples' / 'cheap_acrobot.yaml')
+DRIVABLE_CHEAP_RIG = {
+    f'joints.{joint}.{key}': value
+    for joint in ('shoulder', 'elbow')
+    for key, value in {
+        'encoder.gear_ratio': 1,
+        'soft_limit': {'position': 6.0, 'speed': 20},
+        'hard_limit': {'position': 9.0, 'speed': 35},
+    }.items()
+}
 
 
 def changed_description(name, changes):

@@ -238,9 +238,10 @@ class Setup:
             if share >= _SURE_SUCCESS:
                 break
         if share <= _LEAST_SUCCESS:
+            cause = proposal.light_link_advice(rig) or likely_cause(policy, scored)
             raise JobFailed(
                 f'only {share:.0%} of simulated attempts succeed, with the goal at {height:g} m and {effort:g} N·m of '
-                f'the {request.allowed_effort:g} allowed. {proposal.light_link_advice(rig) or likely_cause(policy, scored)}'
+                f'the {request.allowed_effort:g} allowed. {cause}'
             )
         result = {
             'rig': f'{name}.yaml',

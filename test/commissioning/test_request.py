@@ -83,6 +83,13 @@ def test_a_goal_lies_inside_the_cables_or_they_are_blamed():
         proposal.goal_heights(rig, 'hold')
 
 
+def test_a_lower_link_that_is_too_light_is_given_the_weight_that_it_lacks():
+    light = {'joints.elbow.mass': 0.01, 'joints.elbow.centre_of_mass': 0.35, 'joints.elbow.coulomb_friction': 0.005}
+    grams = float(proposal.light_link_advice(changed_rig('acrobot_template', light)).split()[-5])
+    weighted = changed_rig('acrobot_template', light | {'joints.elbow.mass': 0.01 + grams / 1000})
+    assert not proposal.light_link_advice(weighted)
+
+
 @pytest.mark.parametrize(
     ('rig', 'task', 'named'), [('cartpole_template', None, 'kind'), ('acrobot_bench', 'up', 'task')]
 )

@@ -4,22 +4,26 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from cvrl_ros.storage.resources import share_folder
 from processes import started
 
-TUTORIAL = Path(__file__).resolve().parents[2] / 'docs' / 'tutorial.md'
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_its_commands_work_and_say_what_it_promises(tmp_path, monkeypatch):
-    (tmp_path / 'config').symlink_to(share_folder() / 'config')
+    (tmp_path / 'examples').symlink_to(ROOT / 'examples')
+    (tmp_path / 'runs').mkdir()  # as `make demo` leaves it
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv('PATH', f'{Path(sys.executable).parent}{os.pathsep}{os.environ["PATH"]}')
-    steps = re.findall(r'```sh\n(.*?)```\n\n(?:Check that it says `(.*?)`)?', TUTORIAL.read_text('utf-8'), re.DOTALL)
-    assert len(steps) == 8
+    tutorial = (ROOT / 'docs' / 'tutorial.md').read_text('utf-8')
+    Path('typed').write_text(''.join(f'{answer}\n' for answer in re.findall(r' \| `(\w[\w.]*)` \|', tutorial)))
+    steps = re.findall(r'```sh\n(.*?)```\n\nCheck that it says `(.*?)`', tutorial, re.DOTALL)
+    assert len(steps) == 4
     with ExitStack() as stack:
-        for number, (commands, promise) in enumerate(steps):
-            shell = ['bash', '-ec', f'cvrl() {{ python -P -m cvrl_ros "$@"; }}\n{commands}']
+        for number, (command, promise) in enumerate(steps):
+            shell = ['bash', '-ec', f'cvrl() {{ exec python -P -m cvrl_ros "$@" < typed; }}\n{command}']
             step = stack.enter_context(started(shell, tmp_path / f'{number}.log'))
             step.wait_for_output(promise)
-            if not commands.startswith('cvrl board'):
+            if '--forever' in command:
+                step.press_ctrl_c()
+            if not command.startswith('cvrl board'):
                 assert step.wait() == 0

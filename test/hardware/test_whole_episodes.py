@@ -10,7 +10,7 @@ from cvrl_ros.control.loop import State
 from cvrl_ros.rigs.loading import read_rig
 from hardware.bench import PWM_MOTOR, Bench, rule_agent
 from hardware.emulated_board import FirmwareOnRig
-from rig_builders import DRIVABLE_PAPER_ACROBOT, changed_rig, varied_bench
+from rig_builders import CHEAP_RIG, DRIVABLE_CHEAP_RIG, DRIVABLE_PAPER_ACROBOT, changed_rig, varied_bench
 
 BENCH = read_rig('acrobot_bench')
 
@@ -56,6 +56,17 @@ def test_the_frictionless_rig_is_braked_to_rest():
     bench = Bench(changed_rig('acrobot', DRIVABLE_PAPER_ACROBOT))
     assert bench.play(rule_agent(bench.rig))[0].success
     assert_hangs_ready(bench)
+
+
+def test_a_rig_whose_gearbox_locks_a_damper_comes_down_within_eight_seconds():
+    truth = changed_rig(CHEAP_RIG, {'joints.shoulder.coulomb_friction': 0.005, 'joints.elbow.mass': 0.24})
+    bench = Bench(changed_rig(CHEAP_RIG, DRIVABLE_CHEAP_RIG), true_rig=truth)
+    started = bench.now
+    (episode,) = bench.play(rule_agent(bench.rig))
+    assert episode.success
+    assert bench.now - started - episode.steps * bench.rig.period < 8
+    assert (bench.loop.state, bench.loop.gate.fault) == (State.READY, '')
+    assert any(line.startswith('Coming down for 2 s') for line in bench.told)
 
 
 def wound(rig, turns):
