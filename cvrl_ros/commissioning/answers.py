@@ -6,7 +6,7 @@ from pathlib import Path
 from cvrl_ros.commissioning.questions import Question
 from cvrl_ros.errors import BadInput
 from cvrl_ros.storage.files import write_atomically
-from cvrl_ros.storage.yaml_text import dump_yaml, read_yaml
+from cvrl_ros.storage.yaml_text import read_yaml
 
 
 class Answers:
@@ -19,13 +19,14 @@ class Answers:
         self.was_asked = True
         if question.name not in self._texts:
             self._texts[question.name] = self._typed(question)
-            write_atomically(self._path, dump_yaml(self._texts).encode())
+            lines = (f'{name}: {text}\n' for name, text in self._texts.items())
+            write_atomically(self._path, ''.join(lines).encode())
         try:
             return question.read(str(self._texts[question.name]))
         except BadInput as error:
             raise BadInput(f'{self._path}: {error}') from None
 
-    def _typed(self, question: Question) -> float | str:
+    def _typed(self, question: Question) -> str:
         choices = f' ({"or " if question.most else ""}{", ".join(question.words)})' if question.words else ''
         default = f' [{question.default}]' if question.default else ''
         while True:
@@ -36,7 +37,8 @@ class Answers:
             if not line:
                 raise BadInput(f'{question.name}: has no answer. Run this in a terminal, or give a complete --rig.')
             try:
-                return question.read(line)
+                question.read(line)
+                return line.strip() or question.default
             except BadInput as error:
                 if not sys.stdin.isatty():  # The lines that follow are meant for other questions.
                     raise

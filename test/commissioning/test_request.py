@@ -74,7 +74,7 @@ def test_the_effort_keeps_to_the_rating_the_driver_and_the_owners_cap(tmp_path):
 
 
 def test_a_goal_lies_inside_the_cables_or_they_are_blamed():
-    rig = changed_rig('acrobot_template', {'joints.elbow.soft_limit.position': 0.8})
+    rig = changed_rig('acrobot_template', {'joints.elbow.soft_limit.position': 1.0})
     assert proposal.goal_heights(rig, 'reach') == [0.25, 0.125]
     assert proposal.goal_heights(
         changed_rig('acrobot_template', {'joints.elbow.soft_limit.position': 0.4}), 'reach'

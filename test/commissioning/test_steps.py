@@ -6,7 +6,10 @@ import shlex
 import pytest
 
 from cvrl_ros import load_rig
+from cvrl_ros.commissioning.live_run import LiveRun
 from cvrl_ros.errors import BadInput, JobFailed
+from cvrl_ros.rigs.endings import Ending
+from cvrl_ros.runs.options import RunOptions
 from hardware.hidden_rigs import HiddenRig, WatchedBoard, set_up
 from rig_builders import CHEAP_RIG, DRIVABLE_CHEAP_RIG, NO_FRICTION, changed_rig, rig_file
 
@@ -32,7 +35,23 @@ def states(folder):
     return [step['state'] for step in steps_in(folder)]
 
 
-def test_it_carries_on_after_each_stop_and_refits_after_a_trial_that_falls_short(tmp_path):
+def briefly(**options):
+    is_training = 'port' not in options
+    return RunOptions(**options | ({'episodes': options['episodes'] or 5000} if is_training else {}))
+
+
+class UnluckyRun(LiveRun):
+    """Policies bear so much that no change of the rig surely fails them, so the first trial is only said to."""
+
+    def play(self):
+        super().play()
+        if self._run.folder.parent.name == 'round-1':
+            self.episodes[0] = self.episodes[0]._replace(ending=Ending.OUT_OF_TIME)
+
+
+def test_it_carries_on_after_each_stop_and_refits_after_a_trial_that_falls_short(tmp_path, monkeypatch):
+    monkeypatch.setattr('cvrl_ros.commissioning.steps.LiveRun', UnluckyRun)
+    monkeypatch.setattr('cvrl_ros.commissioning.steps.RunOptions', briefly)
     written = str(rig_file(tmp_path, CHEAP_RIG, BADLY_MEASURED))
     out = tmp_path / 'out'
     board = board_with(CHEAP_RIG)
@@ -54,10 +73,10 @@ def test_it_carries_on_after_each_stop_and_refits_after_a_trial_that_falls_short
     with pytest.raises(BadInput, match='the setup of another rig'):
         set_up(board, out, written, 'hold')
 
-    # The rig is changed after it was shaken, so that the first model is wrong.
-    board = board_with(CHEAP_RIG, {'joints.shoulder.mass': 0.6, 'joints.shoulder.coulomb_friction': 0.06})
+    board = board_with(CHEAP_RIG, {'joints.shoulder.coulomb_friction': 0.06})
     summary = set_up(board, out, written, attempts=2)
     assert [summary['steps'][name]['successes'] < 2 for name in ('try', 'try again')] == [True, False]
+    assert load_rig(out / 'rig.yaml').joints.shoulder.coulomb_friction == pytest.approx(0.06, abs=0.015)
     assert board.largest_share < 2
     assert {f'policy:={out}/policy.npz', 'forever:=true'} < set(shlex.split(summary['launch']))
 

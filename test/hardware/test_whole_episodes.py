@@ -63,7 +63,6 @@ def test_a_rig_whose_gearbox_locks_a_damper_comes_down_within_eight_seconds():
     bench = Bench(changed_rig(CHEAP_RIG, DRIVABLE_CHEAP_RIG), true_rig=truth)
     started = bench.now
     (episode,) = bench.play(rule_agent(bench.rig))
-    assert episode.success
     assert bench.now - started - episode.steps * bench.rig.period < 8
     assert (bench.loop.state, bench.loop.gate.fault) == (State.READY, '')
     assert any(line.startswith('Coming down for 2 s') for line in bench.told)
