@@ -219,7 +219,8 @@ class ExcitationAgent(Agent):
             ahead = _STEERING_SECONDS / rig.period if is_quick else 0.0
             swings = zip(self._angles, self._changes, _WIDEST_ANGLES, strict=True)
             return any(abs(angle + ahead * change) > reach * most for angle, change, most in swings)
-        motions = zip(rig.joint_list, self._angles, self._changes, _WIDEST_PENDUBOT_SWINGS, strict=True)
+        links = rig.joints.shoulder, rig.joints.elbow
+        motions = zip(links, self._angles, self._changes, _WIDEST_PENDUBOT_SWINGS, strict=True)
         return any(
             math.cos(angle) - _PENDULUM_SHARE * joint.length * (change / rig.period) ** 2 / (2 * rig.gravity)
             < math.cos(reach * most)

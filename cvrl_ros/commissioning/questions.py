@@ -66,7 +66,7 @@ def completed(given: dict[str, Any], ask: Ask) -> dict[str, Any]:
         motor = _section(hardware, 'motor')
         is_new = 'torque_constant' not in motor
         _complete_motor(motor, ask)
-        driven = content['joints'].get(str(content.get('driven_joint', 'elbow')))
+        driven = _section(content, 'joints').get(str(content.get('driven_joint', 'elbow')))
         if is_new and driven and 'rotor_inertia' not in driven:
             driven |= _rotor(motor, ask)
     return content
