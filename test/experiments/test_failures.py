@@ -5,7 +5,7 @@ import math
 import pytest
 
 from cvrl_ros import load_policy, load_rig
-from cvrl_ros.agents.excitation import ExcitationAgent
+from cvrl_ros.agents.excitation import ExcitationAgent, ExcitationSettings
 from cvrl_ros.errors import JobFailed
 from cvrl_ros.experiments.diagnosis import likely_cause
 from cvrl_ros.experiments.evaluation import evaluate
@@ -22,15 +22,19 @@ from rig_builders import changed_rig
 
 
 class Pumping(ExcitationAgent):
+    def __init__(self, rig, effort):
+        super().__init__(rig, ExcitationSettings(episodes=1, seconds=5), 0, False)
+        self._effort = effort
+
     def act(self):
-        return math.copysign(1, -self._changes[0]) * self.settings
+        return math.copysign(1, -self._changes[0]) * self._effort
 
 
 def test_an_agent_gets_no_more_than_the_rigs_largest_effort():
     rig = load_rig('acrobot')
 
     def episodes(effort):
-        return list(play_alone(Simulation(rig, Purpose.TRAINING), Pumping(rig, effort, 0, False), range(1)))
+        return list(play_alone(Simulation(rig, Purpose.TRAINING), Pumping(rig, effort), range(1)))
 
     assert episodes(50) == episodes(1) != episodes(0.5)
     for effort in (math.nan, math.inf):
