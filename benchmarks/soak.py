@@ -13,7 +13,6 @@ from pathlib import Path
 
 from mcap.reader import make_reader
 
-from cvrl_ros.system.interruption import INTERRUPTED_STATUS
 from processes import CVRL, megabytes, played_steps, started
 
 _MARKS, _MOST_GROWTH = 10, 1.03
@@ -40,7 +39,7 @@ def main() -> None:
     memory = dict[str, list[float]]()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.out or Path(scratch, 'run')
-        command = [*CVRL, 'run', '--episodes=10000000', '--out', folder]
+        command = [*CVRL, 'run', '--forever', '--out', folder]
         command += ['--rig=acrobot_hold', '--policy=pretrained'] if options.hold else []
         command += ['--realtime'] if options.realtime else []
         with started(command, Path(scratch, 'log'), echo=False) as run:
@@ -60,7 +59,7 @@ def main() -> None:
     for name, sizes in memory.items():
         print(f'{name:<11}', *(f'{size:6.1f}' for size in sizes), f' {sizes[-1] - sizes[0]:+.1f}')
     grew = any(sizes[-1] > _MOST_GROWTH * sizes[0] for sizes in memory.values())
-    sys.exit(grew or recorded < played or status != INTERRUPTED_STATUS)
+    sys.exit(grew or recorded < played or status != 0)
 
 
 if __name__ == '__main__':

@@ -47,7 +47,7 @@ class _Trial:
         self.board = stack.enter_context(serving(folder, _RIG))
         self.monitor = Monitor(stack.enter_context(open_session('_view_monitor')))
         stack.callback(self.monitor.node.destroy_node)
-        command = [*CVRL, 'run', '--rig', _RIG, '--policy=pretrained', '--episodes=100000', '--out', folder / 'run']
+        command = [*CVRL, 'run', '--rig', _RIG, '--policy=pretrained', '--forever', '--out', folder / 'run']
         command += ['--port', self.board.port, '--zero', '--arm', '--view']
         self.run = stack.enter_context(started(command, folder / 'run.log'))
         self.address = view_address(self.run)
