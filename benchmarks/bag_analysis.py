@@ -41,7 +41,7 @@ def record(kind: str, hours: str, run_bag: str, joints_bag: str = '') -> None:
             topics.add(topic)
 
 
-def _cost(*arguments: object) -> tuple[float, float]:
+def process_cost(*arguments: object) -> tuple[float, float]:
     """Seconds and megabytes."""
     one_thread = os.environ | {'OMP_NUM_THREADS': '1', 'OPENBLAS_NUM_THREADS': '1'}
     with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, env=one_thread) as process:
@@ -53,7 +53,7 @@ def _cost(*arguments: object) -> tuple[float, float]:
 
 def _analyse(bag: Path) -> tuple[float, str]:
     out = bag.with_suffix('.analysis')
-    seconds, memory = _cost('-m', 'cvrl_ros', 'analyze', bag, '--out', out)
+    seconds, memory = process_cost('-m', 'cvrl_ros', 'analyze', bag, '--out', out)
     return seconds, f'{seconds:.1f} s, {memory:.0f} MB, report {(out / "report.html").stat().st_size / 1e6:.2f} MB'
 
 
@@ -64,13 +64,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run, joints, holding, long_run = (Path(folder, name) for name in ('run', 'joints', 'holding', 'long_run'))
         # A child starts with its parent's peak memory, so this process stays small.
-        _cost('-c', _RECORD, 'learning', 1, run, joints)
-        _cost('-c', _RECORD, 'holding', 1, holding)
+        process_cost('-c', _RECORD, 'learning', 1, run, joints)
+        process_cost('-c', _RECORD, 'holding', 1, holding)
         for bag, what in ((holding, 'holding at 100 Hz'), (joints, 'joint_states alone'), (run, 'a whole run')):
-            (peer, _), (hour, text) = _cost('-c', _DECODE, bag), _analyse(bag)
+            (peer, _), (hour, text) = process_cost('-c', _DECODE, bag), _analyse(bag)
             print(f'1 h, {what}: {text}; {hour / peer:.2f}× the {peer:.1f} s of rosbags', flush=True)
         if ten_hours:
-            _cost('-c', _RECORD, 'learning', 10, long_run)
+            process_cost('-c', _RECORD, 'learning', 10, long_run)
             seconds, text = _analyse(long_run)
             print(f'10 h, a whole run: {text}; {seconds / hour:.1f}× the time of one hour')
 

@@ -244,6 +244,20 @@ def _real_rig() -> None:
             print(f'  {name:<20} {label:<8} {errors[0]:.3f} rad after 0.2 s, {errors[1]:.3f} after 0.5 s')
 
 
+def _log_sizes() -> None:
+    """Whole processes, with the kernels already compiled."""
+    from benchmarks.bag_analysis import process_cost  # Tests load this file without its package.
+
+    rig, rows = bench_like_case(_FIRST_SEED, 3600)
+    with TemporaryDirectory() as folder:
+        for count in (2000, len(rows)):
+            log, fitted = (Path(folder, f'{count}.{suffix}') for suffix in ('csv', 'yaml'))
+            np.savetxt(log, rows[:count], '%.5f', ',', header='time,shoulder,elbow,effort', comments='')
+            seconds, _ = process_cost('-m', 'cvrl_ros', 'identify', log, '--rig', 'acrobot_bench', '--out', fitted)
+            error = term_error(terms_of(load_rig(fitted)), terms_of(rig))
+            print(f'{count:,} samples at 100 Hz: {seconds:.1f} s of CPU, terms within {error:.2%}')
+
+
 def _virtual_rigs(title: str, cases: list[tuple[Rig, np.ndarray]]) -> None:
     results = []
     for rig, rows in cases:
@@ -273,6 +287,7 @@ def main() -> None:
         _real_coverage()
     else:
         print(f'skipped the real rig: {REAL_LOGS} is absent', file=sys.stderr)
+    _log_sizes()
     _virtual_rigs('bench-like', [bench_like_case(_FIRST_SEED + seed) for seed in range(20)])
     for index, fault in enumerate(FAULTS):
         _virtual_rigs(f'any rig, {fault}', [any_case(_FIRST_SEED + 5 * index + seed, fault) for seed in range(5)])

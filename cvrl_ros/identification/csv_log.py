@@ -4,8 +4,9 @@ import csv
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -20,7 +21,6 @@ from cvrl_ros.storage.inputs import CSV_LOG
 _SEPARATORS = ';\t|, '  # the likelier first: the last two also stand in and beside numbers
 _HEAD_LINES = 200
 _DFKI_COLUMNS = ['time', 'pos_meas1', 'pos_meas2', 'tau_con1', 'tau_con2']  # of the double_pendulum project
-_PLOTJUGGLER_TIME = '__time'
 _TOPIC_ECHO = re.compile(r'\d+,\d{1,9},[^,]*,[A-Za-z_/][^,]*,')  # seconds, nanoseconds, a frame and a joint's name
 _MONITOR_STAMP = re.compile(r'^\d\d:\d\d:\d\d\.\d{3} -> ')
 _MONITOR_LABEL = re.compile(r'([A-Za-z_]\w*): ?(?=[-+.\d]|nan)')
@@ -32,6 +32,7 @@ _OTHER_UNIT = re.compile(
     r'°|(?<![a-z])(deg(ree)?s?|revs?|turns|counts|ticks|[muμn]s(ec)?|(milli|micro|nano)s(econds)?|mn.?m|n.?[cm]m)(?![a-z])'
 )
 
+KnownColumns = Callable[[list[str]], Iterator[list[str]]]
 Row = tuple[int, list[str]]
 Table = tuple[np.ndarray, np.ndarray]
 """The lines' numbers, and their values."""
@@ -53,33 +54,29 @@ def read_csv_log(path: Path, names: list[str] | None, joints: Sequence[str], dri
     source = str(path)
     if plain := _without_monitor_marks(lines):
         source += " (text from Arduino's serial monitor)"
-    efforts = [joint + EFFORT_SUFFIX for joint in joints]
-    torques = ['effort'], efforts, [efforts[JOINTS.index(driven_joint)]]
-    known = [*(['time', *joints, *torque] for torque in torques), _DFKI_COLUMNS]
+    known = partial(_known_columns, joints=joints, driven=joints[JOINTS.index(driven_joint)])
     try:
-        known += _plotjuggler_columns(lines[:1], joints, driven_joint)
         return _read(source, plain or lines, names, known, driven_joint)
     except csv.Error as error:
         raise BadInput(f'{path}: not a table: {error}. Check its quotation marks.') from error
 
 
-def _plotjuggler_columns(first_line: list[str], joints: Sequence[str], driven_joint: str) -> list[list[str]]:
-    """Its columns are named by topic. The torque is a joint state's effort, or else the only other column."""
-    header = next(csv.reader(first_line), [])
+def _known_columns(header: list[str], joints: Sequence[str], driven: str) -> Iterator[list[str]]:
+    """The sets of names that need no --columns."""
+    yield ['time', *joints, 'effort']
+    yield ['time', *joints, *(joint + EFFORT_SUFFIX for joint in joints)]
+    yield ['time', *joints, driven + EFFORT_SUFFIX]
+    yield _DFKI_COLUMNS
 
-    def of_joints(quantity: str, chosen: Sequence[str]) -> list[str]:
+    def plotted(quantity: str, chosen: Sequence[str]) -> list[str]:
         return [cell for joint in chosen for cell in header if cell.endswith(f'/{joint}/{quantity}')]
 
-    angles = of_joints('position', joints)
-    if len(angles) != len(joints):
-        return []
-    others = [cell for cell in header if cell and cell not in (_PLOTJUGGLER_TIME, *angles)]
-    choices = (
-        (of_joints('effort', joints), 2),
-        (of_joints('effort', [joints[JOINTS.index(driven_joint)]]), 1),
-        (others, 1),
-    )
-    return [[_PLOTJUGGLER_TIME, *angles, *torques] for torques, count in choices if len(torques) == count]
+    # PlotJuggler names its columns by topic. The torque is a joint state's effort, or else the only other column.
+    time_and_angles = ['__time', *plotted('position', joints)]
+    others = [cell for cell in header if cell and cell not in time_and_angles]
+    for torques, count in ((plotted('effort', joints), 2), (plotted('effort', [driven]), 1), (others, 1)):
+        if len(time_and_angles) == 3 and len(torques) == count:
+            yield time_and_angles + torques
 
 
 def _without_monitor_marks(lines: list[str]) -> list[str] | None:
@@ -101,7 +98,7 @@ def _without_monitor_marks(lines: list[str]) -> list[str] | None:
     return lines
 
 
-def _read(source: str, lines: list[str], names: list[str] | None, known: list[list[str]], driven_joint: str) -> Log:
+def _read(source: str, lines: list[str], names: list[str] | None, known: KnownColumns, driven_joint: str) -> Log:
     separator = _sniff_separator(lines[:_HEAD_LINES])
     head = list(_rows(lines[:_HEAD_LINES], separator))
     first = next((index for index, (_, cells) in enumerate(head) if _is_sample(cells)), None)
@@ -152,14 +149,14 @@ def _count_numbers(cells: list[str]) -> int:
 def _is_sample(cells: list[str]) -> bool:
     """Where signals have rows of their own, a row may hold only a time and one value."""
     numbers = _count_numbers(cells)
-    return numbers >= 4 or (numbers >= 2 and numbers + cells.count('') == len(cells) >= 4)
+    return numbers >= 4 or (numbers >= 2 and numbers + cells.count('') >= 4 and _count_numbers(cells[:1]) == 1)
 
 
 def _find_columns(
-    source: str, heading: list[list[str]], names: list[str] | None, known: list[list[str]], width: int
+    source: str, heading: list[list[str]], names: list[str] | None, known: KnownColumns, width: int
 ) -> list[int]:
     for index, header in reversed(list(enumerate(heading))):
-        for wanted in [names] if names else known:
+        for wanted in [names] if names else known(header):
             matches = [[n for n, cell in enumerate(header) if _is_called(cell, name)] for name in wanted]
             if not all(matches):
                 continue

@@ -57,6 +57,7 @@ class Fit:
 
 def fit_log(log: Log, template: AcrobotRig) -> Fit:
     """The template only says where the motor and its encoder are, and how heavy a shoulder's rotor is."""
+    log = log.excerpt()
     # Short stretches forgive a poor first guess; the final ones last a third of a swing.
     best = _first_fit(log)
     if log.duties and log.duties.back_emf:
@@ -72,7 +73,7 @@ def fit_log(log: Log, template: AcrobotRig) -> Fit:
 
 def adapted_to(log: Log, fit: Fit, fitted: Iterable[str] = ZEROS) -> Terms:
     """The same model for another log. At least the zeros are fitted again, since each log has its own."""
-    return shoot(_stretches(log, fit.stretch_seconds, _MOST_STRETCHES), fit.terms, fitted, 10).terms
+    return shoot(_stretches(log.excerpt(), fit.stretch_seconds, _MOST_STRETCHES), fit.terms, fitted, 10).terms
 
 
 def _stretches(log: Log, duration: float, most: int) -> Stretches:

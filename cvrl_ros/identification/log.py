@@ -11,6 +11,9 @@ from cvrl_ros.rigs.schema import Rig
 
 JOINTS = ('shoulder', 'elbow')
 _SAMPLES_PER_TEMPO = 25
+_TEMPOS_PER_PIECE = 60  # about ten swings
+_FEWEST_PIECES = 4
+_EXCERPT_SAMPLES = 30_000
 
 
 class Duties(NamedTuple):
@@ -29,7 +32,7 @@ class Duties(NamedTuple):
 class Log:
     source: str
     time: np.ndarray
-    """Seconds from the first sample, rising."""
+    """Seconds from the start of the recording, rising."""
     angles: np.ndarray
     """(sample, joint), unwrapped."""
     torques: np.ndarray
@@ -81,15 +84,29 @@ class Log:
         return np.arange(0, len(self.time), max(1, int(self.tempo / _SAMPLES_PER_TEMPO / self.interval)))
 
     def until(self, end: float) -> Self:
-        early = self.time <= end
+        return self._only(self.time <= end)
+
+    def excerpt(self) -> Self:
+        """Of a long log, lively pieces from all over it. A fit uses no more, and each of its steps reads all it has."""
+        size = round(_TEMPOS_PER_PIECE * self.tempo / self.interval)
+        most = max(_FEWEST_PIECES, _EXCERPT_SAMPLES // size)
+        pieces = np.arange(len(self.time)) // size
+        if pieces[-1] < most:
+            return self
+        firsts = np.arange(0, len(self.time), size)
+        travel = (np.maximum.reduceat(self.angles, firsts) - np.minimum.reduceat(self.angles, firsts)).min(axis=1)
+        lively = np.flatnonzero(travel >= travel.mean() / 2)
+        return self._only(np.isin(pieces, lively[np.linspace(0, len(lively) - 1, most).round().astype(int)]))
+
+    def _only(self, chosen: np.ndarray) -> Self:
         duties = self.duties
         if duties:
-            duties = duties._replace(values=duties.values[early], connected=duties.connected[early])
+            duties = duties._replace(values=duties.values[chosen], connected=duties.connected[chosen])
         return replace(
             self,
-            time=self.time[early],
-            angles=self.angles[early],
-            torques=self.torques[early],
+            time=self.time[chosen],
+            angles=self.angles[chosen],
+            torques=self.torques[chosen],
             duties=duties,
             shifts=None,
         )

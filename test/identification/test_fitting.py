@@ -31,6 +31,14 @@ def test_a_fault_that_lasts_most_of_the_run_is_cut_off():
     assert 'Only the first' in fit.log.warnings[0]
 
 
+def test_a_long_log_is_fitted_on_lively_pieces_from_all_over_it():
+    rows = swings(100_000)
+    rows[:50_000, 1:3] *= 0.01
+    excerpt = virtual.as_log(rows).excerpt()
+    assert 20_000 < len(excerpt.time) <= 30_000
+    assert 470 < excerpt.time[0] < 530 and excerpt.time[-1] > 970
+
+
 def test_a_reversed_motor_is_refused():
     rig, rows = virtual.any_case(1, 'none')
     with pytest.raises(BadInput, match='the torque counts the other way round'):

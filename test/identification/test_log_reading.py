@@ -179,14 +179,15 @@ def test_two_sources_of_the_same_joints_are_refused(tmp_path):
 
 
 def test_a_torque_in_rows_of_its_own_keeps_its_impulse(read):
-    lines = [f'{time},{shoulder},{elbow},\n{time + 0.0025},,,{torque}' for time, shoulder, elbow, torque in ROWS]
-    log = read('\n'.join(['__time,/js/a,/js/b,/cmd', *lines]), '__time,/js/a,/js/b,/cmd')
+    lines = [f'{time},{shoulder},{elbow},,base\n{time + 0.0025},,,{torque},' for time, shoulder, elbow, torque in ROWS]
+    log = read('\n'.join(['__time,/js/a,/js/b,/cmd,/js/frame', *lines]), '__time,/js/a,/js/b,/cmd')
     means = 0.25 * ROWS[:-1, 3] + 0.75 * ROWS[1:, 3]
     assert_holds(log, np.column_stack([ROWS[:-1, 0], ROWS[1:, 1:3], means]))
 
 
 def test_an_export_from_plotjuggler_needs_no_columns(read):
-    assert_holds(read(csv_text(ROWS, '__time,/js/shoulder/position,/js/elbow/position,/cmd/data')), ROWS)
+    text = csv_text(ROWS, '__time,/js/shoulder/position,/js/elbow/position,/cmd/data')
+    assert_holds(read('Run 3\n' + text.replace(',', ';')), ROWS)
     header = '__time,/js/elbow/effort,/js/elbow/position,/js/elbow/velocity,/js/shoulder/position'
     states = np.column_stack([ROWS[:, 0], np.roll(ROWS[:, 3], 1), ROWS[:, [2, 0, 1]]])
     assert_holds(read(csv_text(states, header)).until(2.985), ROWS[:-1])

@@ -21,20 +21,30 @@ from rig_builders import NO_FRICTION, changed_rig, rig_file
 GEARED = {'hardware.motor': PWM_MOTOR, 'efforts': [-1.2, 0, 1.2], 'timing.period': 0.1}
 
 
+def shaken_and_fitted(template, true, folder):
+    bench = Bench(load_rig(template), true_rig=true)
+    frames = []
+    for effort in true.max_effort * np.random.default_rng(0).choice([-1, -0.5, 0, 0, 0.5, 1], 60):
+        for _ in range(20):
+            bench.hold(effort, 1, until=lambda: bench.loop.frame not in frames[-1:])
+            frames.append(bench.loop.frame)
+    write_frames(folder / 'bag', true, frames)
+    return load_rig(identify(str(folder / 'bag'), str(template), str(folder / 'fitted.yaml'))['rig'])
+
+
+def test_a_servo_rig_is_fitted_and_keeps_its_hardware(tmp_path):
+    true = changed_rig('acrobot_moteus', {'joints.elbow.mass': 0.5, 'actuator': {'effort_limit': 0.8}})
+    fitted = shaken_and_fitted('acrobot_moteus', true, tmp_path)
+    assert virtual.term_error(virtual.terms_of(fitted), virtual.terms_of(true)) < 0.02
+    assert fitted.actuator.effort_limit == pytest.approx(0.8, rel=0.02)
+    assert fitted.hardware == true.hardware
+
+
 def test_a_wrong_dead_band_and_torque_constant_are_corrected(tmp_path):
     true = changed_rig('acrobot_bench', GEARED)
     wrong = {'hardware.motor': PWM_MOTOR | {'dead_band': 0.02, 'torque_constant': 0.068, 'resistance': 2.2}}
     template = rig_file(tmp_path, 'acrobot_bench', GEARED | NO_FRICTION | wrong)
-    bench = Bench(load_rig(template), true_rig=true)
-    frames = []
-    for effort in np.random.default_rng(0).choice([-1.2, -0.6, 0, 0, 0.6, 1.2], 60):
-        for _ in range(20):
-            bench.hold(effort, 1, until=lambda: bench.loop.frame not in frames[-1:])
-            frames.append(bench.loop.frame)
-    write_frames(tmp_path / 'bag', true, frames)
-    identify(str(tmp_path / 'bag'), str(template), str(tmp_path / 'fitted.yaml'))
-
-    fitted = load_rig(tmp_path / 'fitted.yaml')
+    fitted = shaken_and_fitted(template, true, tmp_path)
     assert fitted.hardware.motor.dead_band == pytest.approx(0.08, abs=0.003)
     assert fitted.hardware.motor.torque_constant == pytest.approx(0.06, rel=0.02)
     scale = BoardUnits(fitted).full_effort / BoardUnits(true).full_effort
