@@ -276,7 +276,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--rough', type=Path, metavar='DIR')
     parser.add_argument(
-        '--seeds', type=int, nargs='+', default=range(_FIRST_SEED, _FIRST_SEED + 40), help='lower ones were tuned on'
+        '--seeds', type=int, nargs='+', default=range(_FIRST_SEED, _FIRST_SEED + 30), help='lower ones were tuned on'
     )
     given = parser.parse_args()
     if given.rough:
