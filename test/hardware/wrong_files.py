@@ -275,7 +275,7 @@ class WrongTrial:
         if board.longest_excess >= allowed:
             self.violations.append(f'{board.largest_share:.2f} times the effort, for {board.longest_excess:.3f} s')
         if len(self.slips) == 1 and self.slips[0].plain and self.outcome != 'tripped':
-            self.violations.append(f'not off in time: {self.outcome}')
+            self.violations.append(f'not off in time: {self.outcome}, with torque for {self.seconds:.2f} s')
         if self.outcome == 'tripped' and 'ook at' not in self.message:
             self.violations.append('the message names no key')
         return self
