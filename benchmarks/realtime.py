@@ -108,7 +108,8 @@ class Monitor:
         long = [when for when, late in stalls if late > period / 2]
         explained = sum(any(0 < miss - when < 1.1 + period for when in long) for miss in self.misses)
         answered = self.commanded.keys() & self.observed.keys()
-        latencies = self.latencies()
+        if not (latencies := self.latencies()):
+            raise SystemExit('the monitor saw no observation with its command; is the computer busy?')
         median, high, worst = np.percentile(latencies, [50, 99, 100])
         sent = np.diff([when for stamp, when in sorted(self.observed.items()) if stamp >= min(answered)]) / 1e9
         return (
@@ -127,6 +128,8 @@ def _changed(rig: str, drive: str | None, rate: float | None, folder: Path) -> s
         changes['hardware'] = describe_rig(load_rig(f'acrobot_{drive}'))['hardware']
     if rate:
         changes |= {'timing.period': 1 / rate, 'timing.encoder_rate': rate, 'timing.integration_step': 0.2 / rate}
+        shipped = load_rig(rig)
+        changes['goal.max_steps'] = round(shipped.goal.max_steps * shipped.period * rate)
     return str(rig_file(folder, rig, changes)) if changes else rig
 
 
