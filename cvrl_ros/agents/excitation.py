@@ -1,4 +1,4 @@
-"""Torque that makes an unknown Acrobot or Pendubot show its dynamics. It trusts none of the rig file's physics."""
+"""Torque that makes an unknown Acrobot or Pendubot show its dynamics. It trusts none of the rig file's masses."""
 
 import math
 import random
@@ -231,9 +231,8 @@ class ExcitationAgent(Agent):
         """How much of each soft limit the latest reading takes, by its key."""
         rig = self.rig
         shares = {}
-        for name, joint, angle, change in zip(
-            rig.joint_names, rig.joint_list, self._angles, self._changes, strict=True
-        ):
+        motions = zip(rig.joint_names, rig.joint_list, self._angles, self._changes, strict=True)
+        for name, joint, angle, change in motions:
             limit = joint.soft_limit
             shares[f'joints.{name}.soft_limit.position'] = abs(angle) / (limit.position or math.inf)
             shares[f'joints.{name}.soft_limit.speed'] = abs(change) / rig.period / (limit.speed or math.inf)

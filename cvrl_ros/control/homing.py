@@ -15,6 +15,7 @@ from cvrl_ros.rigs.schema import Rig
 
 HANGING_WITHIN = 0.5
 """Friction holds a link a few degrees off vertical, and may have done so the other way when it was zeroed."""
+_TUMBLING_FROM = 2.0
 _REST_BAND = 0.02
 _PROGRESS_SECONDS = 2.0
 _HOLD_SECONDS = 0.5
@@ -54,10 +55,10 @@ class Homing:
 
     def brake(self, frame: Frame) -> float:
         """Raises `PlantFault` if braking is of no use."""
-        self._braking_watch.watch(frame, unwinding=self._is_wound(frame), absorbing=self._brake.absorbing)
+        self._braking_watch.watch(frame, unwinding=self._minds_cables(frame), absorbing=self._brake.absorbing)
         return self._brake.effort(frame)
 
-    def _is_wound(self, frame: Frame) -> bool:
+    def _minds_cables(self, frame: Frame) -> bool:
         return False
 
     def _net_positions(self, frame: Frame) -> list[float]:
@@ -102,6 +103,11 @@ class AcrobotHoming(Homing):
         swing = max(max(angles) - min(angles) for angles in zip(*self._recent, strict=True)) / 2
         news = 'unwinding the cables' if self._is_wound(frame) else f'the links swing by {math.degrees(swing):.0f}°'
         return f'Coming down for {self._braking_watch.frames * self._frame_seconds:.0f} s: {news}.'
+
+    def _minds_cables(self, frame: Frame) -> bool:
+        """To keep a lower link from going over the top, the plan may have to give way to it, which adds energy."""
+        is_tumbling = not self._free[1] and abs(frame.positions[1]) > _TUMBLING_FROM
+        return is_tumbling or self._is_wound(frame)
 
     def _is_wound(self, frame: Frame) -> bool:
         return max(map(abs, self._net_positions(frame))) > math.pi - HANGING_WITHIN
