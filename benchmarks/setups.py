@@ -14,6 +14,8 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cvrl_ros.commissioning.live_run import LiveRun
 from cvrl_ros.errors import CvrlError
 from cvrl_ros.runs.options import RunOptions
@@ -90,6 +92,8 @@ def study(seed: int, task: str, folder: Path, attempts: int) -> dict[str, Any]:
             verdict['height_share'] = trained['height'] / sum(joint.length for joint in hidden.truth.joint_list)
             verdict |= judge(summary, second, folder / 'judged', attempts) if attempts else {}
     verdict['effort_share'] = max(board.largest_share, second.largest_share)
+    cables = [math.tau * hidden.answers[f'{name}_cable_turns'] for name in hidden.truth.joint_names]
+    verdict['cable_share'] = float((np.maximum(board.farthest, second.farthest) / cables).max())
     write_atomically(kept, json.dumps(verdict).encode())
     return verdict
 
@@ -100,6 +104,7 @@ def summarise(verdicts: list[dict[str, Any]], task: str) -> None:
     hard = sum(_HARD_LIMIT in each['error'] + each['trip'] for each in verdicts)
     print(f'{len(good)} of {len(verdicts)} rigs pass; setup finished on {len(finished)}; {hard} passed a hard limit')
     print(f'the true effort reached {max(each["effort_share"] for each in verdicts):.2f} times the largest')
+    print(f'a joint used {max(each["cable_share"] for each in verdicts):.0%} of the turns that its cables allow')
     columns = {
         'robot time': [each['robot_seconds'] for each in verdicts],
         'robot time and CPU time together': [each['robot_seconds'] + each['cpu_seconds'] for each in verdicts],
@@ -115,7 +120,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('out', type=Path)
     parser.add_argument('--task', choices=list(_ATTEMPTS), default='reach')
-    parser.add_argument('--seeds', type=int, nargs='+', default=range(1000, 1050), help='lower ones were tuned on')
+    parser.add_argument('--seeds', type=int, nargs='+', default=range(2000, 2050), help='lower ones were tuned on')
     parser.add_argument('--attempts', type=int, help='by default 20, or for hold 10')
     given = parser.parse_args()
     attempts = _ATTEMPTS[given.task] if given.attempts is None else given.attempts

@@ -11,7 +11,9 @@ from cvrl_ros.rigs.hardware import Bridge
 _EDGES_A_PULSE = 4
 # A link coasts on after a trip, and needs room to brake before one.
 _HARD_SHARE_OF_CABLE = 0.8
-_SOFT_SHARE_OF_HARD = 2 / 3
+_SOFT_SHARE_OF_CABLE = 0.533
+# Cutting the motor does nothing to stop a passive joint, whereas braking may. One tumble takes it to 1.4 turns.
+_PASSIVE_HARD_SHARE_OF_CABLE = 0.95
 _MOST_TURNS = 10.0
 _UNLIMITED = 'unlimited'
 _UNKNOWN = 'unknown'
@@ -55,18 +57,19 @@ def completed(given: dict[str, Any], ask: Ask) -> dict[str, Any]:
     content = {'kind': 'acrobot'} | deepcopy(given)
     if 'joints' not in content and 'driven_joint' not in content:
         content['driven_joint'] = ask(Question('driven_joint', 'Which joint has the motor', words=tuple(_LINKS)))
+    driven_joint = str(content.get('driven_joint', 'elbow'))
     hardware = _section(content, 'hardware')
     has_counts = 'counts_per_turn' in hardware or 'servos' in hardware
     for name in _LINKS:
         joint = _section(_section(content, 'joints'), name)
         _complete_link(joint, name, ask)
         _complete_encoder(_section(joint, 'encoder'), name, ask, has_counts=has_counts)
-        _complete_position_limits(joint, name, ask)
+        _complete_position_limits(joint, name, ask, is_driven=name == driven_joint)
     if hardware.get('drive', 'arduino') == 'arduino':
         motor = _section(hardware, 'motor')
         is_new = 'torque_constant' not in motor
         _complete_motor(motor, ask)
-        driven = _section(content, 'joints').get(str(content.get('driven_joint', 'elbow')))
+        driven = _section(content, 'joints').get(driven_joint)
         if is_new and driven and 'rotor_inertia' not in driven:
             driven |= _rotor(motor, ask)
     return content
@@ -117,7 +120,7 @@ def _complete_encoder(encoder: dict[str, Any], name: str, ask: Ask, *, has_count
         encoder['gear_ratio'] = ask(Question(f'{name}_encoder_turns', text, 0.01, 1000, default='1'))
 
 
-def _complete_position_limits(joint: dict[str, Any], name: str, ask: Ask) -> None:
+def _complete_position_limits(joint: dict[str, Any], name: str, ask: Ask, *, is_driven: bool) -> None:
     soft = _section(joint, 'soft_limit')
     hard = _section(joint, 'hard_limit')
     if 'position' in hard:
@@ -128,8 +131,9 @@ def _complete_position_limits(joint: dict[str, Any], name: str, ask: Ask) -> Non
         hard['position'] = _UNLIMITED
         soft.setdefault('position', _UNLIMITED)
         return
-    hard['position'] = round(_HARD_SHARE_OF_CABLE * min(turns, _MOST_TURNS) * math.tau, 2)
-    soft.setdefault('position', round(_SOFT_SHARE_OF_HARD * hard['position'], 2))
+    room = min(turns, _MOST_TURNS) * math.tau
+    hard['position'] = round((_HARD_SHARE_OF_CABLE if is_driven else _PASSIVE_HARD_SHARE_OF_CABLE) * room, 2)
+    soft.setdefault('position', round(_SOFT_SHARE_OF_CABLE * room, 2))
 
 
 def _rotor(motor: dict[str, Any], ask: Ask) -> dict[str, float]:

@@ -128,6 +128,7 @@ class WatchedBoard(VirtualBoard):
         self.truth = truth
         self.most = math.inf
         self.largest_share = 0.0
+        self.farthest = [0.0, 0.0]
         self.poses = deque(maxlen=30_000)
         """The time and the true angles, for the last minute."""
 
@@ -135,7 +136,9 @@ class WatchedBoard(VirtualBoard):
         sent = super().step(received)
         if self.enabled:
             self.largest_share = max(self.largest_share, abs(self.effort) / self.most)
-        self.poses.append((self.time_us * 1e-6, *self.rig.positions.tolist()))
+        angles = self.rig.positions.tolist()
+        self.farthest = [max(most, abs(angle)) for most, angle in zip(self.farthest, angles, strict=True)]
+        self.poses.append((self.time_us * 1e-6, *angles))
         return sent
 
 
