@@ -62,12 +62,16 @@ class Policy:
                 raise BadInput(f'{self.source}: {error}. Keep the settings it was trained with.') from error
         return agent
 
-    def check_fits(self, rig: Rig) -> None:
-        """Masses and friction may differ; what the agent senses and commands may not."""
+    def check_fits(self, rig: Rig, *, learning: bool = False) -> None:
+        """Masses and friction may differ; what the agent senses and commands may not.
+
+        Unless it is to learn, the rig may offer further efforts, which it leaves to the driver.
+        """
         for name in ('sensors', 'driven_joint', 'efforts', 'period'):
             trained = getattr(self.rig, name)
             offered = getattr(rig, name)
-            if trained != offered:
+            is_among = name == 'efforts' and not learning and set(trained) < set(offered)
+            if trained != offered and not is_among:
                 raise BadInput(
                     f'{self.source}: {name}: trained on `{self.rig.name}` with {trained}, but `{rig.name}` has '
                     f'{offered}. Train a policy on `{rig.name}`, or choose a rig that matches.'

@@ -60,7 +60,8 @@ def _replay_table(recording: Recording, steps: Steps, rows: Mapping[int, np.ndar
 def _value_charts(recording: Recording, time: np.ndarray, numbers: np.ndarray) -> list[Block]:
     references = numbers[:, 0]
     values = numbers[:, 1:].T
-    labels = [f'effort {effort:g}'.replace('-', '−') for effort in recording.rig.efforts]
+    efforts = (recording.run.policy or recording).rig.efforts
+    labels = [f'effort {effort:g}'.replace('-', '−') for effort in efforts]
     colours = [index + (index >= 3) for index in range(len(labels))]  # the fourth is the reference's
     rated = [
         Series(label, time, (row * references.conj()).real, colour=colour)

@@ -114,7 +114,7 @@ class Recording:
         rig = kind.rig_to_play(self.rig, settings)  # an excitation that an earlier release recorded names no task
         policy = decode_policy(self._policies[0].data, self._source('policy'), self._agent) if self._policies else None
         if policy:
-            policy.check_fits(self.rig)
+            policy.check_fits(self.rig, learning=told.learning)
         elif told.starting_policy:
             raise BadInput(f'{self.path} has no `policy` message, so the starting policy is unknown.')
         seeds = range(told.seed, told.seed + 1)

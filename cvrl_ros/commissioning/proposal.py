@@ -19,6 +19,7 @@ _USEFUL_SHARES = {'reach': {'elbow': 0.3, 'shoulder': 0.35}, 'hold': {'elbow': 0
 _USEFUL_SHARE_OF_LOWER_LINK = {'reach': 0.9, 'hold': 2.5}
 # With the dead band's worth on top, or the driver's probe finds little motion to judge by.
 _FRICTION_MARGIN = 2.5
+_MOST_RESERVE = 0.4
 _STALL_SHARE = 0.7  # The rest of a bridge's voltage is for the back-EMF.
 # Of the arm's length, best first. The first paper's goal is at a half.
 _HEIGHT_SHARES = {'reach': (0.5, 0.25), 'hold': (0.9,)}
@@ -98,6 +99,23 @@ def useful_effort(rig: AcrobotRig, task: str) -> float:
     dead_effort = dead_band / (1 - dead_band) * drive_for(rig).scales(_with(rig, NO_EFFORT, rig.period)).full_effort
     least = _FRICTION_MARGIN * rig.joint_list[rig.driven_index].coulomb_friction + dead_effort
     return rounded_down(max(effort, least))
+
+
+def reserve_share(rig: AcrobotRig, task: str) -> float:
+    """How much of its effort a swing-up should leave to the driver, on top of it.
+
+    A plain bridge passes the effort while its joint slows. At the largest effort the driver cuts that, and no model has
+    this cut.
+    """
+    if task != 'reach' or not rig.actuator:
+        return 0.0
+    return min(rig.actuator.added_inertia / rig.mechanics.lightest_inertias[rig.driven_index], _MOST_RESERVE)
+
+
+def with_reserve(rig: AcrobotRig, most: float) -> AcrobotRig:
+    """For the driver, which may use up to `most`."""
+    content = describe_rig(_with(rig, most, rig.period))
+    return _parsed(content | {'efforts': sorted({-most, *rig.efforts, most})}, rig.name)
 
 
 def rounded_down(effort: float) -> float:

@@ -45,6 +45,13 @@ class Request:
         """`rig` is the latest model of it."""
         return min(proposal.useful_effort(rig, self.task), proposal.allowed_effort(rig, self.task), self.allowed_effort)
 
+    def trained_efforts(self, rig: AcrobotRig) -> tuple[float, float]:
+        """The largest of the policy, and that of the driver."""
+        ratio = 1 + proposal.reserve_share(rig, self.task)
+        allowed = min(proposal.allowed_effort(rig, self.task), self.allowed_effort)
+        most = proposal.rounded_down(min(ratio * proposal.useful_effort(rig, self.task), allowed))
+        return proposal.rounded_down(most / ratio), most
+
     @property
     def digest(self) -> str:
         content = [describe_rig(self.rig) | {'name': ''}, self.task, str(self.max_effort)]

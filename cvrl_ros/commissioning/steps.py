@@ -31,7 +31,7 @@ from cvrl_ros.rigs.joints import Limit
 from cvrl_ros.rigs.loading import describe_rig, read_rig
 from cvrl_ros.runs.folder import recorded_bags
 from cvrl_ros.runs.options import RunOptions
-from cvrl_ros.runs.plan import plan_run
+from cvrl_ros.runs.plan import Run, plan_run
 from cvrl_ros.storage.files import refusal, write_atomically
 from cvrl_ros.storage.yaml_text import dump_yaml
 
@@ -187,7 +187,7 @@ class Setup:
             again = '' if number == 1 else ' again'
             folder = f'round-{number}'
             self._do(f'identify{again}', partial(self._identify, recorded['log'], folder))
-            trained = self._do(f'train{again}', partial(self._train, folder))
+            trained = self._do(f'train{again}', partial(self._train, folder, is_last=number == _ROUNDS))
             recorded = self._do(f'try{again}', partial(self._try, folder, trained))
             if recorded['successes'] == recorded['attempts']:
                 self._hand_over(trained)
@@ -219,13 +219,13 @@ class Setup:
         text = f'The model predicts the angles to {miss:.2f} rad, {seconds} s ahead. See {summary["report"]}.'
         return text, {'error': miss, 'warnings': summary['warnings']}
 
-    def _train(self, folder: str) -> Outcome:
-        """For the highest goal that the model reaches surely."""
+    def _train(self, folder: str, *, is_last: bool) -> Outcome:
+        """For the highest goal that the model reaches surely and safely, or for the last trial the lowest."""
         request = self._request
         fitted = self._read(f'{folder}/fitted.yaml')
-        effort = request.effort_for(fitted)
+        effort, most = request.trained_efforts(fitted)
         heights = proposal.goal_heights(fitted, request.task)
-        for height in heights:
+        for height in heights[-1:] if is_last else heights:
             rig = proposal.for_task(fitted, request.task, effort, height)
             doubts = kind_of(rig.goal.default_agent).doubts
             if doubts and (lacks := doubts(rig)):
@@ -235,22 +235,22 @@ class Setup:
             policy = self._trained_policy(rig, name)
             (scored,) = evaluate([policy], rig, _SIMULATED_ATTEMPTS, max_steps=rig.goal.max_steps, varied=True)
             share = scored.success_rate
-            if share >= _SURE_SUCCESS:
-                break
-        if share <= _LEAST_SUCCESS:
-            cause = proposal.light_link_advice(rig) or likely_cause(policy, scored)
-            raise JobFailed(
-                f'only {share:.0%} of simulated attempts succeed, with the goal at {height:g} m and {effort:g} N·m of '
-                f'the {request.allowed_effort:g} allowed. {cause}'
-            )
-        result = {
-            'rig': f'{name}.yaml',
-            'policy': os.path.relpath(policy.source, self._folder),
-            'height': height,
-            'effort': effort,
-        }
-        text = f'{share:.0%} of simulated attempts succeed, with the goal at {height:g} m.'
-        return text, result | {'success_rate': share}
+            result = {'rig': f'{name}-driver.yaml', 'policy': os.path.relpath(policy.source, self._folder)}
+            if share >= _SURE_SUCCESS or (height == heights[-1] and share > _LEAST_SUCCESS):
+                self._write(result['rig'], proposal.with_reserve(rig, most))
+                try:
+                    rehearse(self._trial(result, folder))
+                except BadInput as error:
+                    if height == heights[-1]:
+                        raise JobFailed(str(error)) from None
+                    self._journal.say('That policy trips the safety gate in simulation.')
+                    continue
+                text = f'{share:.0%} of simulated attempts succeed, with the goal at {height:g} m.'
+                return text, result | {'height': height, 'effort': effort, 'success_rate': share}
+        raise JobFailed(
+            f'only {share:.0%} of simulated attempts succeed, with the goal at {height:g} m and {effort:g} N·m of the '
+            f'{request.allowed_effort:g} allowed. {proposal.light_link_advice(rig) or likely_cause(policy, scored)}'
+        )
 
     def _trained_policy(self, rig: AcrobotRig, name: str) -> Policy:
         """A swing-up that is never found takes the longest to train, so a short search comes first."""
@@ -267,21 +267,16 @@ class Setup:
             summary = trained(name)
         return read_policy(Path(summary['policy']))
 
+    def _trial(self, trained: dict[str, Any], log: str) -> Run:
+        request = self._request
+        files: dict[str, Any] = {name: self._path(trained[name]) for name in ('rig', 'policy')}
+        return plan_run(RunOptions(**files, episodes=request.attempts, port=request.port, out=self._path(log)))
+
     def _try(self, folder: str, trained: dict[str, Any]) -> Outcome:
         request = self._request
         log = f'{folder}/trial'
-        options = RunOptions(
-            rig=self._write(f'{log}/rig.yaml', self._read(trained['rig'])),
-            policy=self._path(trained['policy']),
-            episodes=request.attempts,
-            port=request.port,
-            out=self._path(log),
-        )
-        run = plan_run(options)
-        try:
-            rehearse(run)
-        except BadInput as error:
-            raise JobFailed(str(error)) from None
+        run = self._trial(trained, log)
+        self._write(f'{log}/rig.yaml', self._read(trained['rig']))
 
         def tell(episode: Episode) -> None:
             ending = f'passed {episode.limit}' if episode.limit else run.rig.goal.ending_words[episode.ending]

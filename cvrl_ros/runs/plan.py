@@ -176,7 +176,7 @@ def plan_run(options: RunOptions, *, in_process: bool = False, seeds: int = 1) -
         changes.setdefault('episodes', 1 if options.is_real else _POLICY_EPISODES)
     if policy:
         _check_policy_options(options)
-        policy.check_fits(rig)
+        policy.check_fits(rig, learning=learning)
         preset = None
         settings = validate(type(policy.settings), policy.settings.model_dump() | changes, f'settings of `{agent}`')
         replace(policy, settings=settings).frozen_agent()  # refuses arrays that do not fit

@@ -11,6 +11,7 @@ from cvrl_ros.agents.catalogue import choose_settings, make_agent
 from cvrl_ros.agents.policy import Policy
 from cvrl_ros.agents.policy_file import decode_policy, encode_policy, write_policy
 from cvrl_ros.errors import BadInput
+from cvrl_ros.experiments.evaluation import evaluate
 from rig_builders import changed_rig
 
 
@@ -98,6 +99,15 @@ def test_a_policy_fits_other_masses_but_not_other_sensors_efforts_or_rates(chang
     policy.check_fits(changed_rig('acrobot', {'joints.elbow.mass': 1.2}))
     with pytest.raises(BadInput, match=f'policy: {field}: trained on'):
         policy.check_fits(changed_rig('acrobot', changes))
+
+
+def test_a_policy_leaves_further_efforts_unused_and_cannot_learn_them():
+    policy = noisy_policy()
+    wider = changed_rig('acrobot', {'efforts': [-2, -1, 0, 1, 2]})
+    on_own, on_wider = (evaluate([policy], rig, 2, max_steps=50)[0].episodes for rig in (policy.rig, wider))
+    assert on_own == on_wider
+    with pytest.raises(BadInput, match='policy: efforts: trained on'):
+        policy.check_fits(wider, learning=True)
 
 
 @pytest.mark.parametrize('reading', [[0.0], [0.0] * 4, [0.0, math.nan]])
