@@ -20,6 +20,7 @@ _UNKNOWN = 'unknown'
 # In kg·m² at a rated 1 N·m. At one shear stress, torque goes with size to the power 3 and inertia to the 5 at most.
 _USUAL_ROTOR = 1.5e-4
 _ROTOR_POWER = 1.2
+_TOP_MOTOR_RPM = 30_000
 _CURRENT_DRIVER = 'current'
 _LINKS = {'shoulder': 'upper link', 'elbow': 'lower link'}
 
@@ -156,8 +157,12 @@ def _complete_motor(motor: dict[str, Any], ask: Ask) -> None:
         motor['gear_ratio'] = ask(Question('gear_ratio', text, 0.1, 1000))
     if 'torque_constant' not in motor:
         volts = ask(voltage)
-        rpm = ask(Question('no_load_speed', 'Speed with no load at that voltage, in rpm of the joint', 10, 1e5))
-        motor['torque_constant'] = float(f'{volts / (rpm * math.tau / 60 * _number(motor, "gear_ratio")):.4g}')
+        ratio = _number(motor, 'gear_ratio')
+        if not 0 < ratio < math.inf:
+            raise BadInput('rig: gear_ratio: should be above 0.')
+        text = 'Speed with no load at that voltage, in rpm of the joint, after any gearbox'
+        rpm = ask(Question('no_load_speed', text, 10, math.ceil(_TOP_MOTOR_RPM / ratio)))
+        motor['torque_constant'] = float(f'{volts / (rpm * math.tau / 60 * ratio):.4g}')
     if 'rated_current' not in motor:
         motor['rated_current'] = ask(Question('rated_current', 'Rated (continuous) current, in A', 0.01, 100))
     if motor['mode'] == _CURRENT_DRIVER:

@@ -49,10 +49,12 @@ def test_answers_are_kept_over_an_interruption_and_can_be_corrected(tmp_path, ty
     assert first.digest != corrected.digest
 
 
-@pytest.mark.parametrize(('at', 'wrong', 'named'), [(1, '0.2', 'length'), (2, '0.4', 'mass'), (3, 'nan', 'balance')])
+@pytest.mark.parametrize(
+    ('at', 'wrong', 'named'), [(1, '0.2', 'length'), (2, '0.4', 'mass'), (3, 'nan', 'balance'), (16, '6000', 'speed')]
+)
 def test_an_answer_in_another_unit_is_refused(tmp_path, typing, at, wrong, named):
     typing([*TYPED[:at], wrong, *TYPED[at + 1 :]])
-    with pytest.raises(BadInput, match=f'shoulder_{named}: give a number'):
+    with pytest.raises(BadInput, match=f'_{named}: give a number'):
         request(tmp_path)
 
 
