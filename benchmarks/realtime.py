@@ -67,6 +67,7 @@ class Monitor:
         self.status: dict[str, str] = {}
         self.misses: list[float] = []
         """When each was reported, which is up to a second later."""
+        self._has_played = False
 
         def on_observation(message: Any, info: dict[str, int]) -> None:
             self.observed[stamp_of(message)] = info['source_timestamp']
@@ -74,12 +75,13 @@ class Monitor:
         def on_command(message: Any, info: dict[str, int]) -> None:
             if message.header.frame_id:
                 self.commanded[stamp_of(message)] = info['received_timestamp']
+                self._has_played = True
 
         def on_diagnostics(message: Any) -> None:
             before = self.status.get('missed_periods', '0')
             self.status.update(status_values(message, 'plant'))
             self.misses += [time.time()] * (int(self.status['missed_periods']) - int(before))
-            if self.commanded and self.status.get('state') == 'disarmed':
+            if self._has_played and self.status.get('state') == 'disarmed':
                 arm.call_async(Trigger.Request())  # A cart waits for this before each episode.
 
         # The session's own executor gives callbacks no times.

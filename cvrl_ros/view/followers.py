@@ -60,7 +60,9 @@ class PlantFollower(_Follower):
             self.playhead.advance(seconds)
         played = not self.playhead or self.playhead.time >= self.playhead.end
         if self.pace is Pace.FILMS:
-            if played:
+            # An untrained policy fails slowly, and many a training is over by then.
+            has_learned_since = self.film_after == '0' and self.reader.status()['film_after'] != '0'
+            if played or has_learned_since:
                 self._take_film()
         elif self.pace is Pace.FAST and self.reader.status().get('state') != State.DISARMED:
             if played:

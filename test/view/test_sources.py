@@ -154,6 +154,15 @@ def test_a_watched_training_shows_and_has_the_same_result(tmp_path, monkeypatch)
     assert all(words in later['findings'] for words in ('policy after 1,500 episodes', 'Episode 1,500 of 1,500'))
 
 
+def test_the_untrained_policy_gives_way_at_once_and_later_ones_play_to_the_end(source):
+    with PlantTelemetry(BENCH, Pace.FILMS) as plant:
+        for second in range(20):
+            show_rest(plant, second)
+        for trained, shown in (('0', '0'), ('50', '50'), ('100', '50')):
+            plant.tell(film_rows='0 20', film_after=trained)
+            assert f'after {shown} episodes' in drawn(source)['findings']
+
+
 def test_a_bag_shows_what_had_happened_by_then(tmp_path):
     sample = SampleRun(rig='acrobot_bench', policy='pretrained', episodes=2)
     source = RecordedSource(write_mcap(tmp_path / 'run.mcap', sample), None, [], None)
