@@ -134,7 +134,7 @@ class DoublePendulum(Mechanics):
     def gravity_torques(self, positions: ArrayLike) -> NDArray[Any]:
         import numpy as np
 
-        torques = self.weights * np.sin(np.cumsum(positions, axis=-1))
+        torques = np.multiply(self.weights, np.sin(np.cumsum(positions, axis=-1)))
         torques[..., 0] += torques[..., 1]
         return torques
 
