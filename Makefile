@@ -23,6 +23,8 @@ else
 endif
 
 PYTEST := $(WITH_PACKAGE) $(BIN)/python -P -m pytest
+# In the order of their names. By their counts of tests, the longest files would come last, with one worker idle.
+BY_FILE := --dist=loadfile --no-loadscope-reorder
 # These have no deadlines on the real clock, so they may fill the cores. The others follow, and mostly wait.
 UNTIMED := $(addprefix test/,agents analysis cli commissioning control controllers/test_own_agents.py \
   envs/test_gymnasium.py envs/test_vector.py experiments graph/test_launch_planning.py graph/test_node_start.py \
@@ -43,7 +45,7 @@ build: venv
 
 test: .venv/with-test $(BUILD)
 	$(MAKE) --no-print-directory --jobs=2 lint test-untimed
-	$(PYTEST) --numprocesses=2 --dist=loadfile $(UNTIMED:%=--ignore=%)
+	$(PYTEST) --numprocesses=2 $(BY_FILE) $(UNTIMED:%=--ignore=%)
 
 lint: .venv/with-test
 	$(BIN)/ruff check .
@@ -52,7 +54,7 @@ lint: .venv/with-test
 	$(BIN)/lint-imports --no-cache
 
 test-untimed: .venv/with-test
-	export OMP_NUM_THREADS=1 && $(PYTEST) --numprocesses=logical --maxprocesses=4 --dist=loadfile $(UNTIMED)
+	export OMP_NUM_THREADS=1 && $(PYTEST) --numprocesses=logical --maxprocesses=4 $(BY_FILE) $(UNTIMED)
 
 bench: .venv/with-bench $(BUILD)
 	$(WITH_PACKAGE) $(BIN)/python -m benchmarks

@@ -82,7 +82,7 @@ setup(
             'mypy',
             'psutil',
             'pytest',
-            'pytest-xdist',
+            'pytest-xdist>=3.8',
             'python-can>=4.7,<5',
             'reservoirpy',
             'ruff',
