@@ -112,9 +112,11 @@ def reserve_share(rig: AcrobotRig, task: str) -> float:
     return min(rig.actuator.added_inertia / rig.mechanics.lightest_inertias[rig.driven_index], _MOST_RESERVE)
 
 
-def with_reserve(rig: AcrobotRig, most: float) -> AcrobotRig:
-    """For the driver, which may use up to `most`."""
+def for_driver(rig: AcrobotRig, most: float) -> AcrobotRig:
+    """It may use up to `most`. A swing-up gets longer than in training, as a real one may need a second go."""
     content = describe_rig(_with(rig, most, rig.period))
+    if not rig.goal.holds:
+        content['goal']['max_steps'] = min(2 * rig.goal.max_steps, round(_MOST_REACH_SECONDS / rig.period))
     return _parsed(content | {'efforts': sorted({-most, *rig.efforts, most})}, rig.name)
 
 

@@ -232,12 +232,12 @@ class Setup:
                 raise JobFailed(' '.join([f'this rig lacks what `{request.task}` needs.', *lacks]))
             name = f'{folder}/goal-{round(100 * height)}cm'
             self._journal.say(f'Training for a goal {height:g} m above the shoulder, with {effort:g} N·m. Stay clear.')
-            policy = self._trained_policy(rig, name)
+            policy = self._trained_policy(rig, name, is_doubtful=not (is_last or rig.goal.holds))
             (scored,) = evaluate([policy], rig, _SIMULATED_ATTEMPTS, max_steps=rig.goal.max_steps, varied=True)
             share = scored.success_rate
             result = {'rig': f'{name}-driver.yaml', 'policy': os.path.relpath(policy.source, self._folder)}
             if share >= _SURE_SUCCESS or (height == heights[-1] and share > _LEAST_SUCCESS):
-                self._write(result['rig'], proposal.with_reserve(rig, most))
+                self._write(result['rig'], proposal.for_driver(rig, most))
                 try:
                     rehearse(self._trial(result, folder))
                 except BadInput as error:
@@ -252,7 +252,7 @@ class Setup:
             f'{request.allowed_effort:g} allowed. {proposal.light_link_advice(rig) or likely_cause(policy, scored)}'
         )
 
-    def _trained_policy(self, rig: AcrobotRig, name: str) -> Policy:
+    def _trained_policy(self, rig: AcrobotRig, name: str, *, is_doubtful: bool) -> Policy:
         """A swing-up that is never found takes the longest to train, so a short search comes first."""
         path = self._write(f'{name}.yaml', rig)
 
@@ -262,8 +262,8 @@ class Setup:
                 raise KeyboardInterrupt
             return summary
 
-        summary = {} if rig.goal.holds else trained(f'{name}-search', _SEARCH_EPISODES)
-        if rig.goal.holds or summary['successes']:
+        summary = trained(f'{name}-search', _SEARCH_EPISODES) if is_doubtful else {}
+        if not is_doubtful or summary['successes']:
             summary = trained(name)
         return read_policy(Path(summary['policy']))
 
