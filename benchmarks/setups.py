@@ -104,7 +104,7 @@ def summarise(verdicts: list[dict[str, Any]], task: str) -> None:
     hard = sum(_HARD_LIMIT in each['error'] + each['trip'] for each in verdicts)
     print(f'{len(good)} of {len(verdicts)} rigs pass; setup finished on {len(finished)}; {hard} passed a hard limit')
     print(f'the true effort reached {max(each["effort_share"] for each in verdicts):.2f} times the largest')
-    print(f'a joint used {max(each["cable_share"] for each in verdicts):.0%} of the turns that its cables allow')
+    print(f'up to any trip, a joint used {max(each["cable_share"] for each in verdicts):.0%} of its cable')
     columns = {
         'robot time': [each['robot_seconds'] for each in verdicts],
         'robot time and CPU time together': [each['robot_seconds'] + each['cpu_seconds'] for each in verdicts],
