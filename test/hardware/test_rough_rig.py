@@ -17,7 +17,6 @@ from cvrl_ros.hardware.virtual.rough_trial import RoughTrial
 from cvrl_ros.hardware.virtual.roughness import Roughness
 from cvrl_ros.rigs.loading import describe_rig, parse_rig
 from hardware.bench import Bench
-from rig_builders import changed_rig
 
 pytest.importorskip('mujoco')
 BENCH = load_rig('acrobot_bench')
@@ -130,7 +129,7 @@ def test_a_cart_or_a_missing_mujoco_is_refused(monkeypatch):
 
 
 def test_a_rough_rig_stands_and_is_brought_down_inside_its_soft_limits():
-    rig = changed_rig('acrobot_hold', {'goal.max_steps': 600})
+    rig = load_rig('acrobot_hold')  # It must be up after 5 s, and stay up.
     board = VirtualBoard(rig, step_us=2000, roughness=Roughness.draw(1))
     bench = Bench(rig, board=board)
     speeds = []
