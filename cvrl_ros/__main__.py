@@ -19,6 +19,9 @@ def main() -> None:
             from cvrl_ros.system.stop_switch import try_stopping_real_rigs
 
             stopped = try_stopping_real_rigs()
+        from cvrl_ros.system.priority import keep_blas_on_one_thread
+
+        keep_blas_on_one_thread()
         from cvrl_ros.cli import main as command_line
 
         command_line.main(stopped)

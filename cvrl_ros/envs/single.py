@@ -1,6 +1,5 @@
 """One rig as a Gymnasium environment, simulated or real."""
 
-import gc
 import os
 from typing import Any
 
@@ -148,7 +147,6 @@ class RigEnv(gymnasium.Env[Numbers, Any]):
 
     def _connect(self, port: str, *, zero: bool, arm: bool) -> None:
         self._judge_real(limited=False)  # compiles before the rig moves
-        gc.freeze()  # a full collection of all that was imported would outlast the board's watchdog
         self._real = DrivenRig(self.rig, port, zero=zero, arm=arm)
 
     def _start_real(self, real: DrivenRig) -> tuple[Numbers, dict[str, Any]]:

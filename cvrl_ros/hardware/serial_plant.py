@@ -1,5 +1,6 @@
 """A real rig behind a serial port, as a Plant."""
 
+import gc
 import math
 import os
 import sys
@@ -162,6 +163,8 @@ class SerialPlant(Plant):
         self.homing.at_start = False  # That was by the old zero.
         self.motion.distrust()  # Whoever had to zero again may have rewired it.
         self.drive.accept_zero()
+        if self.clock is time:
+            gc.freeze()  # A full collection of all that was imported could outlast the device's watchdog.
 
     def enable(self) -> None:
         if obstacle := self.obstacle:

@@ -11,6 +11,7 @@ from cvrl_ros.errors import CvrlError
 from cvrl_ros.graph.availability import require_ros
 from cvrl_ros.system.interpreter import enter_venv
 from cvrl_ros.system.interruption import SIGNALS, Interruption
+from cvrl_ros.system.priority import keep_blas_on_one_thread
 
 _PR_SET_PDEATHSIG = 1
 
@@ -21,6 +22,7 @@ def _execute(module: str, *arguments: str) -> NoReturn:
         interruption.ignore_afterwards()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)  # Whoever starts a node holds them back until now.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)  # A suspended node could not see its starter go.
+        keep_blas_on_one_thread()
         gc.disable()  # until `Session.finish_start`: collecting takes a sixth of the start-up, and frees little
         try:
             require_ros()

@@ -14,6 +14,14 @@ class Priority(IntEnum):
     BOARD = 40
 
 
+def keep_blas_on_one_thread() -> None:
+    """Call before NumPy is imported.
+
+    Its idle threads spin. At real-time priority one can keep a core for a time slice, as long as the board's watchdog.
+    """
+    os.environ['OPENBLAS_NUM_THREADS'] = '1'
+
+
 @contextmanager
 def real_time(priority: int, wanted: bool = True) -> Iterator[None]:
     """An ordinary process that wakes can wait several milliseconds for each other one that is running."""
