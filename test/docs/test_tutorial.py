@@ -22,6 +22,9 @@ def test_its_commands_work_and_say_what_it_promises(tmp_path, monkeypatch):
         for number, (command, promise) in enumerate(steps):
             shell = ['bash', '-ec', f'cvrl() {{ exec python -P -m cvrl_ros "$@" < typed; }}\n{command}']
             step = stack.enter_context(started(shell, tmp_path / f'{number}.log'))
+            if command.startswith('cvrl setup') and step.wait() and 'the board timed out' in step.output:
+                # A virtual machine can stall for longer than the watchdog. An owner would repeat the command.
+                step = stack.enter_context(started(shell, tmp_path / f'{number}-again.log'))
             step.wait_for_output(promise)
             if '--forever' in command:
                 step.press_ctrl_c()
